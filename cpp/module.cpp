@@ -1,0 +1,9 @@
+// The extension module, compiled once for each instruction set.
+#include "binding.hpp"
+#include "lanes.hpp"
+
+PYBIND11_MODULE(UNWEAVE_MODULE, core) {
+  core.attr("LANES") = unweave::kLanes;
+  core.attr("MAX_CHANNELS") = unweave::kMaxChannels;
+  for (const auto bind : unweave::Bindings::all()) bind(core);
+}

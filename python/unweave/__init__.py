@@ -1,0 +1,1 @@
+"""Blind separation of talkers from a recording with two or more microphones."""

@@ -1,0 +1,1 @@
+"""The separation methods, one in each module."""
