@@ -1,0 +1,42 @@
+"""Audio that is read a stretch at a time, so that it need not fit in memory."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from numpy.typing import NDArray
+
+
+@runtime_checkable
+class Recording(Protocol):
+    """Anything with these four members, such as a file on disk."""
+
+    @property
+    def n_channels(self) -> int: ...
+
+    @property
+    def n_samples(self) -> int: ...
+
+    @property
+    def fs(self) -> float: ...
+
+    def read(self, start: int, stop: int) -> NDArray[Any]:
+        """Shape (channels, stop - start), for 0 <= start <= stop <= n_samples, in any order."""
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayRecording:
+    """An array (channels, samples) as a `Recording`."""
+
+    samples: NDArray[Any]
+    fs: float
+
+    @property
+    def n_channels(self) -> int:
+        return len(self.samples)
+
+    @property
+    def n_samples(self) -> int:
+        return int(self.samples.shape[1])
+
+    def read(self, start: int, stop: int) -> NDArray[Any]:
+        return self.samples[:, start:stop]
