@@ -1,0 +1,104 @@
+"""Audio files as a recording."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from unweave._types import Floats
+from unweave.audio.decoding import Track, open_track
+
+
+class AudioFiles:
+    """One file, or several that start at the same instant, as a `Recording`.
+
+    Parameters
+    ----------
+    *paths : path-like
+        Their channels are the microphones, in order. Shorter files are padded with silence.
+    channels : sequence of int, optional
+        Which of those to use, counting from 0.
+
+    Attributes
+    ----------
+    n_channels, n_samples, fs : int
+    """
+
+    def __init__(
+        self, *paths: str | os.PathLike[str], channels: Sequence[int] | None = None
+    ) -> None:
+        if not paths:
+            raise ValueError("a recording needs at least one file")
+        self.paths = tuple(Path(path) for path in paths)
+        with ExitStack() as resources:
+            self._tracks = [open_track(path, resources) for path in self.paths]
+            self.fs = self._common_rate()
+            self.n_samples = max(track.n_samples for track in self._tracks)
+            self._channels = self._picked(channels)
+            self.n_channels = len(self._channels)
+            self._resources = resources.pop_all()
+
+    def read(self, start: int, stop: int) -> Floats:
+        """Samples `start` to `stop` as float32 of shape (channels, n), with full scale at 1."""
+        if not 0 <= start <= stop:
+            raise ValueError(f"cannot read from sample {start} to sample {stop}")
+        n = max(min(stop, self.n_samples) - start, 0)
+        rows = [
+            row
+            for path, track in zip(self.paths, self._tracks, strict=True)
+            for row in _read_padded(path, track, start, n)
+        ]
+        return np.array([rows[channel] for channel in self._channels])
+
+    def close(self) -> None:
+        """Close the files."""
+        self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (self.paths, self._channels)
+
+    def _common_rate(self) -> int:
+        fs = self._tracks[0].fs
+        for path, track in zip(self.paths, self._tracks, strict=True):
+            if track.fs != fs:
+                raise ValueError(
+                    f"{path}: sampled at {track.fs} Hz, but {self.paths[0]} at {fs} Hz; "
+                    "the microphones of one recording must share a rate"
+                )
+        return fs
+
+    def _picked(self, channels: Sequence[int] | None) -> list[int]:
+        available = range(sum(track.n_channels for track in self._tracks))
+        picked = list(available if channels is None else channels)
+        if not picked or len(set(picked)) < len(picked):
+            raise ValueError("channels must name at least one channel, and none twice")
+        if not all(channel in available for channel in picked):
+            raise ValueError(
+                f"{self.paths[0]}: a channel that was asked for is not among "
+                f"the {len(available)} of this recording"
+            )
+        return picked
+
+
+def _read_padded(path: Path, track: Track, start: int, n: int) -> Floats:
+    present = min(n, track.n_samples - start)
+    if present <= 0:
+        return np.zeros((track.n_channels, n), np.float32)
+    block = track.read(start, present)
+    if block.shape[1] < present:
+        seconds = (start + block.shape[1]) / track.fs
+        raise ValueError(f"{path}: the audio breaks off at {seconds:.2f} s, before its stated end")
+    return block if present == n else np.pad(block, ((0, 0), (0, n - present)))
+
+
+def _reopen(paths: Sequence[Path], channels: Sequence[int]) -> AudioFiles:
+    return AudioFiles(*paths, channels=channels)
