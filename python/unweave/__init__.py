@@ -1,13 +1,21 @@
 """Blind separation of talkers from a recording with two or more microphones."""
 
+from unweave.api import Fit, fit, separate
+from unweave.filter import DemixingFilter
 from unweave.methods.conjugate_gradient import ConjugateGradient
 from unweave.methods.fixed_step import FixedStep
 from unweave.methods.penalized import Penalized
 from unweave.methods.steepest_descent import SteepestDescent
+from unweave.stream import Stream
 
 __all__ = [
     "ConjugateGradient",
+    "DemixingFilter",
+    "Fit",
     "FixedStep",
     "Penalized",
     "SteepestDescent",
+    "Stream",
+    "fit",
+    "separate",
 ]

@@ -64,3 +64,47 @@ def project(
     matrices: Tiles, n_fft: int, length: int, clear_diagonal: bool, threads: int = 1
 ) -> None:
     """Cuts every entry of (tiles, sources, channels, 2, LANES) to a filter of `length` taps."""
+
+# cpp/convolve.cpp
+def partition(taps: Floats, block: int, skip: int = 0) -> Tiles:
+    """Spectra (outputs, groups, partitions, channels, LANES, 2, LANES) of taps[..., skip:]."""
+
+def convolve(
+    samples: Floats,
+    partitions: Tiles,
+    block: int,
+    length: int,
+    start: int,
+    gain: float,
+    out: Floats,
+    begin: int,
+    end: int,
+    threads: int = 1,
+) -> None:
+    """Set out[:, n] to sample start + n of the full convolution, for n from begin to end.
+
+    `samples` and `out` are both float32 or both float64. The arithmetic is float32, on the samples
+    times `gain`. `length` is the number of taps.
+    """
+
+def remember(history: Floats, ring: Tiles, block: int, position: int, count: int) -> None:
+    """Put in `ring` the spectra of the blocks that `count` samples from `position` complete."""
+
+def render(
+    history: Floats,
+    ring: Tiles,
+    head: Floats,
+    partitions: Tiles,
+    tail: Floats,
+    tail_is_known: bool,
+    position: int,
+    count: int,
+) -> Floats:
+    """A live filter's output (outputs, count) for remembered samples from `position`."""
+
+# cpp/moments.cpp
+def block_means(samples: Floats, block: int) -> Floats:
+    """(channels, samples) -> (channels, samples // block)."""
+
+def gram(samples: Floats) -> Floats:
+    """samples @ samples.T, as float64."""

@@ -72,7 +72,7 @@ def sdr(references: ArrayLike, outputs: ArrayLike, *, taps: int = 512) -> Decibe
 def sdr_gain(
     references: ArrayLike, microphone: ArrayLike, outputs: ArrayLike, *, taps: int = 512
 ) -> Decibels:
-    """By how many dB each reference's `sdr` in `outputs` exceeds that in `microphone` (samples,)."""
+    """By how many dB each reference's `sdr` in `outputs` exceeds that in the one `microphone`."""
     before = sdr_matrix(references, microphone, taps=taps)
     if before.shape[1] != 1:
         raise ValueError("microphone must be one channel, such as mixture[0]")

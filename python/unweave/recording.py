@@ -5,6 +5,8 @@ from typing import Any, Protocol, runtime_checkable
 
 from numpy.typing import NDArray
 
+from unweave import _checks
+
 
 @runtime_checkable
 class Recording(Protocol):
@@ -40,3 +42,14 @@ class ArrayRecording:
 
     def read(self, start: int, stop: int) -> NDArray[Any]:
         return self.samples[:, start:stop]
+
+
+def read_checked(recording: Recording, start: int, stop: int) -> NDArray[Any]:
+    """`recording.read`, refused unless it gives the shape that was asked for."""
+    samples = _checks.with_channels(recording.read(start, stop), recording.n_channels)
+    if samples.shape[1] != stop - start:
+        raise ValueError(
+            f"the recording gave {samples.shape[1]} samples for the {stop - start} from "
+            f"{start / recording.fs:.3f} s; it may have been cut short"
+        )
+    return samples

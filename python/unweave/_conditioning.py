@@ -1,0 +1,129 @@
+"""Turns any recording into the clean samples that every method expects, and a filter back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unweave import _channels, _checks, _hum, _notches, limits
+from unweave._native import core
+from unweave._types import Floats
+from unweave.filter import DemixingFilter
+
+_SILENCE_SECONDS = 0.05  # a shorter run of equal samples is part of the sound
+_INVERTED = -0.5  # correlation in the bass, where microphones near each other agree
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Conditioned:
+    """The usable part of a recording, and how it was made."""
+
+    samples: Floats
+    """(usable channels, samples) at unit power, with no digital silence, offset or hum."""
+    fs: float
+    n_channels: int
+    """In the recording."""
+    channels: list[int]
+    """The recording's channel in each row of `samples`, ascending."""
+    levels: Floats
+    """What each row was divided by; negative for an inverted microphone."""
+    ref_row: int | None
+    notches: tuple[float, ...]
+    unusable: dict[int, str]
+    """What is wrong with each of the other channels."""
+
+    def filter(self, taps: Floats, lookahead: int) -> DemixingFilter:
+        """The filter for the recording itself, from taps (sources, rows, length) for `samples`."""
+        # A method's own scaling ties source s to row s.
+        references = np.arange(len(taps)) if self.ref_row is None else [self.ref_row]
+        factors = (self.levels[references, None] / self.levels).astype(np.float32)
+        whole = np.zeros((len(taps), self.n_channels, taps.shape[2]), np.float32)
+        whole[:, self.channels] = taps * factors[..., None]
+        carved = _notches.carve(whole, lookahead, self.notches, self.fs, may_look_further=True)
+        return DemixingFilter(*carved, self.fs, notches=self.notches)
+
+
+def condition(x: NDArray[Any], fs: float, ref_channel: int | None) -> Conditioned:
+    """Prepare (channels, samples) for a method, or raise a `ValueError` that says why not."""
+    live, peaks, samples = _live_channels(x, fs)
+    unusable = {channel: "is silent" for channel in range(len(x)) if channel not in live}
+    block = int(fs / _hum.LOW_RATE)
+    samples = _without_silence(samples, fs, block)
+
+    gram, low = core.gram(samples), core.block_means(samples, block)
+    notches = _hum.find(samples, gram.diagonal() / samples.shape[1], low, fs / block, fs)
+    if notches:
+        _hum.remove(samples, notches, fs)
+        gram, low = core.gram(samples), core.block_means(samples, block)
+    rms = np.sqrt(gram.diagonal() / samples.shape[1])
+
+    dead = _channels.dead(samples, rms * peaks, fs)
+    # The reference comes first, so that it outlives its copies; its neighbours stand in for it.
+    rows = [row for row in range(len(live)) if row not in dead]
+    rows.sort(key=lambda row: abs(live[row] - (ref_channel or 0)))
+    kept = _channels.independent(gram, rows)
+    unusable |= {live[row]: "holds only faint noise" for row in dead}
+    unusable |= {live[row]: "is a copy or a mix of others" for row in rows if row not in kept}
+    if len(kept) < 2:
+        raise ValueError(f"the recording {_checks.ONE_MICROPHONE}: {describe(unusable)}")
+    reference, kept = kept[0], sorted(kept)
+
+    bass = core.gram(low)
+    inverted = bass[kept[0]] < _INVERTED * np.sqrt(bass[kept[0], kept[0]] * bass.diagonal())
+    scales = np.where(inverted, -rms, rms)[kept]
+    if len(kept) < len(samples):
+        samples = samples[kept]
+    samples *= (1 / scales[:, None]).astype(np.float32)
+    return Conditioned(
+        samples=samples,
+        fs=fs,
+        n_channels=len(x),
+        channels=[live[row] for row in kept],
+        levels=scales * peaks[kept],
+        ref_row=None if ref_channel is None else kept.index(reference),
+        notches=tuple(notches),
+        unusable=unusable,
+    )
+
+
+def describe(unusable: dict[int, str]) -> str:
+    faults = ", ".join(f"channel {channel} {unusable[channel]}" for channel in sorted(unusable))
+    return f"{faults} (counting from 0)"
+
+
+def _live_channels(x: NDArray[Any], fs: float) -> tuple[list[int], Floats, Floats]:
+    """The channels that are not constant, their peaks, and a float32 copy divided by those."""
+    dtype = _checks.output_type(x)
+    low, high = _checks.extremes(x, fs)
+    least = 1e8 * float(np.finfo(dtype).tiny)
+    live = np.flatnonzero(high / 2 - low / 2 > least).tolist()
+    if not live:
+        raise ValueError(
+            f"the recording is silent: its samples are all zero, constant or under {least:.0e}; "
+            f"separation needs {limits.MIN_SECONDS} s of sound or more"
+        )
+    peaks = np.maximum(high, -low)[live]
+    samples = np.empty((len(live), x.shape[1]), np.float32)
+    for row, channel, peak in zip(samples, live, peaks, strict=True):
+        np.multiply(x[channel], dtype(1 / peak), out=row, casting="same_kind")
+    return live, peaks, samples
+
+
+def _without_silence(samples: Floats, fs: float, stride: int) -> Floats:
+    """The samples without the stretches in which every channel stands still."""
+    shortest = round(_SILENCE_SECONDS * fs)
+    if not len(_still_runs(samples[:, ::stride], shortest // stride - 1)):
+        return samples
+    bounds = np.r_[0, _still_runs(samples, shortest).ravel(), samples.shape[1]].reshape(-1, 2)
+    samples = np.concatenate([samples[:, start:stop] for start, stop in bounds], axis=1)
+    _checks.long_enough(samples.shape[1], fs, "the sound between the recording's silences")
+    return samples
+
+
+def _still_runs(samples: Floats, shortest: int) -> NDArray[np.intp]:
+    """The (start, stop) of each run of `shortest` or more samples that are the same."""
+    still = np.zeros(samples.shape[1] + 1, bool)
+    still[1:-1] = np.all(samples[:, 1:] == samples[:, :-1], axis=0)
+    runs = np.flatnonzero(still[1:] != still[:-1]).reshape(-1, 2) + np.array([0, 1])
+    return np.compress(runs[:, 1] - runs[:, 0] >= shortest, runs, axis=0)

@@ -1,0 +1,57 @@
+"""A filter's outputs on a recording, computed a stretch at a time."""
+
+import numpy as np
+
+from unweave import _checks, _notches
+from unweave._convolution import Convolution
+from unweave._types import Floats
+from unweave.filter import DemixingFilter
+from unweave.recording import Recording, read_checked
+
+_EDGE_SECONDS = 0.5  # over which hum and offset are measured at each end
+
+
+class Filtered:
+    """A `Recording` of the outputs.
+
+    It differs from `filter.apply` only at the two ends, and only if the filter has notches: their
+    tones are taken to go on outside the recording, so that their start and end leave no thump.
+    """
+
+    def __init__(self, filter: DemixingFilter, recording: Recording, threads: int = 1) -> None:
+        if recording.fs != filter.fs:
+            raise ValueError(
+                f"the filter is for {filter.fs:g} Hz and the recording has {recording.fs:g} Hz; "
+                "resample the recording, or fit a filter to it"
+            )
+        if recording.n_channels != filter.n_channels:
+            raise ValueError(
+                f"the filter is for {filter.n_channels} channels and the recording has "
+                f"{recording.n_channels}; use the microphones that it was fitted to"
+            )
+        self.n_channels, self.n_samples, self.fs = filter.n_sources, recording.n_samples, filter.fs
+        self._filter, self._recording, self._threads = filter, recording, threads
+        self._convolution = Convolution(filter.taps)
+
+    def read(self, start: int, stop: int) -> Floats:
+        ahead = self._filter.lookahead
+        wanted_start, wanted_stop = start + ahead + 1 - self._convolution.length, stop + ahead
+        first, last = max(wanted_start, 0), min(wanted_stop, self.n_samples)
+        samples = read_checked(self._recording, first, last)
+        peak = _checks.peak(samples, self.fs, first)
+        samples = samples.astype(_checks.output_type(samples), copy=False)
+        edge = round(_EDGE_SECONDS * self.fs)
+        if self._filter.notches and self.n_samples >= edge:
+            before = self._tones(0, edge, wanted_start, first)
+            after = self._tones(self.n_samples - edge, edge, last, wanted_stop)
+            samples = np.concatenate([before, samples, after], axis=1, dtype=samples.dtype)
+            first = wanted_start
+        return self._convolution(samples, start + ahead - first, stop - start, peak, self._threads)
+
+    def _tones(self, edge_start: int, edge_length: int, start: int, stop: int) -> Floats:
+        if start == stop:
+            return np.zeros((self._recording.n_channels, 0))
+        edge = read_checked(self._recording, edge_start, edge_start + edge_length)
+        _checks.peak(edge, self.fs, edge_start)
+        notches = self._filter.notches
+        return _notches.continuation(edge, start - edge_start, stop - start, notches, self.fs)
