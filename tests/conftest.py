@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from unweave import _native
@@ -7,3 +10,29 @@ from unweave import _native
 def core(request):
     """Each variant of the core that this processor runs."""
     return _native.load(request.param)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty working directory, from which child processes find the same unweave."""
+    monkeypatch.setenv("PYTHONPATH", str(Path(_native.__file__).parents[1]), prepend=os.pathsep)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def command(folder, capsys):
+    """Runs a command line in `folder`, checks how it ends, and gives what it printed."""
+    from unweave.cli import main
+
+    def run(line, *more, fails=False):
+        try:
+            status = main([*line.split(), *more])
+        except SystemExit as end:
+            status = end.code
+        out, err = capsys.readouterr()
+        assert bool(status) == fails, err
+        assert err.count("\n") == fails, err
+        return err if fails else out
+
+    return run

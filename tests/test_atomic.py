@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from unweave._atomic import new_file
@@ -10,7 +8,7 @@ def test_the_name_appears_only_when_the_file_is_whole(tmp_path):
         temporary.write_text("whole")
         assert temporary.suffix == ".npz"
         assert not (tmp_path / "a.npz").exists()
-    assert os.listdir(tmp_path) == ["a.npz"]
+    assert [path.name for path in tmp_path.iterdir()] == ["a.npz"]
     assert (tmp_path / "a.npz").read_text() == "whole"
 
 
@@ -19,7 +17,7 @@ def test_an_interruption_keeps_the_old_file_and_leaves_nothing_else(tmp_path):
     with pytest.raises(KeyboardInterrupt), new_file(tmp_path / "a", overwrite=True) as temporary:
         temporary.write_text("half")
         raise KeyboardInterrupt
-    assert os.listdir(tmp_path) == ["a"]
+    assert [path.name for path in tmp_path.iterdir()] == ["a"]
     assert (tmp_path / "a").read_text() == "old"
 
 

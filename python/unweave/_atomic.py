@@ -30,7 +30,7 @@ def new_file(path: str | os.PathLike[str], overwrite: bool = False) -> Iterator[
         temporary.touch(exist_ok=False)
         yield temporary
         check_free(path, overwrite)  # the work may have taken hours
-        os.replace(temporary, target)
+        temporary.replace(target)
     except OSError as error:
         if error.errno and error.filename in (None, temporary, str(temporary)):
             raise OSError(error.errno, error.strerror, str(path)) from error

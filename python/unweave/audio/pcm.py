@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unweave._types import Floats
 
@@ -37,7 +38,8 @@ class Encoding:
         steps = np.clip(np.rint(interleaved.astype(float) * scale), -scale, scale - 1)
         if self.kind == "u":
             steps += scale
-        return steps.astype("<i4").view(np.uint8).reshape(-1, 4)[:, : self.width].tobytes()
+        words: NDArray[np.uint8] = steps.astype("<i4").view(np.uint8).reshape(-1, 4)
+        return words[:, : self.width].tobytes()
 
 
 ENCODINGS = {  # under ALSA's names

@@ -1,0 +1,110 @@
+"""`--method` and its options, read from the method classes themselves."""
+
+import argparse
+import dataclasses
+import inspect
+import re
+from typing import Any, Literal, get_args, get_origin, get_type_hints
+
+import unweave
+from unweave.api import DEFAULT_METHOD
+from unweave.methods.base import Method
+
+_PREFIX = "method."  # keeps a method's options apart from the command's
+
+
+def methods() -> dict[str, type[Method]]:
+    """The public methods by their names on the command line, the default first."""
+    public = (getattr(unweave, name) for name in unweave.__all__)
+    classes = [c for c in public if inspect.isclass(c) and issubclass(c, Method)]
+    return {_name(c): c for c in [type(DEFAULT_METHOD), *classes] if not inspect.isabstract(c)}
+
+
+def add_method_options(parser: argparse.ArgumentParser) -> None:
+    """One option for each field of any method."""
+    known = methods()
+    group = parser.add_argument_group("method", "Each option lists its methods and their defaults.")
+    group.add_argument(
+        "--method",
+        type=lambda text: next((n for n in known if _letters(n) == _letters(text)), text),
+        choices=list(known),
+        metavar="NAME",
+        help=f"%(choices)s (default: {next(iter(known))})",
+    )
+    users: dict[str, list[tuple[type[Method], Any]]] = {}
+    for method in known.values():
+        for field in dataclasses.fields(method):
+            users.setdefault(field.name, []).append((method, field.default))
+    for name, defaults in users.items():
+        is_switch = all(isinstance(default, bool) for _, default in defaults)
+        kind: Any = (
+            {"action": argparse.BooleanOptionalAction} if is_switch else {"metavar": "VALUE"}
+        )
+        text = _help(name, defaults).replace("%", "%%")
+        group.add_argument(
+            _flag(name), dest=_PREFIX + name, default=argparse.SUPPRESS, help=text, **kind
+        )
+
+
+def chosen_method(args: argparse.Namespace) -> Method | None:
+    """The method that the arguments describe; None if they leave it to the library."""
+    given = {k.removeprefix(_PREFIX): v for k, v in vars(args).items() if k.startswith(_PREFIX)}
+    if args.method is None and not given:
+        return None
+    known = methods()
+    method = known[args.method] if args.method else type(DEFAULT_METHOD)
+    for name in given:
+        if name not in _field_names(method):
+            others = " or ".join(key for key, other in known.items() if name in _field_names(other))
+            raise ValueError(f"{_flag(name)} needs --method {others}, not {_name(method)}")
+    hints = get_type_hints(method)
+    return method(**{name: _convert(name, value, hints[name]) for name, value in given.items()})
+
+
+def _field_names(method: type[Method]) -> list[str]:
+    return [field.name for field in dataclasses.fields(method)]
+
+
+def _name(method: type[Method]) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", method.__name__).lower()
+
+
+def _letters(name: str) -> str:
+    return re.sub("[-_]", "", name).lower()
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _convert(name: str, value: str | bool, hint: Any) -> Any:
+    """Text as the type of a field. The method itself checks the range."""
+    kinds = get_args(hint) or (hint,)
+    if isinstance(value, bool) or get_origin(hint) is Literal or str in kinds:
+        return value
+    if type(None) in kinds and value.lower() == "none":
+        return None
+    try:
+        return float(value) if float in kinds else int(value)
+    except ValueError:
+        wanted = "a number" if float in kinds else "a whole number"
+        raise ValueError(f"{_flag(name)} must be {wanted}, not {value!r}") from None
+
+
+def _help(name: str, users: list[tuple[type[Method], Any]]) -> str:
+    """Each meaning of an option once, followed by the defaults of the methods that share it."""
+    meanings: dict[str, list[str]] = {}
+    for method, default in users:
+        shown = _name(method) if default is None else f"{_name(method)}: {default}"
+        meanings.setdefault(_documented(method, name), []).append(shown)
+    return " ".join(f"{meaning} [{', '.join(shown)}]" for meaning, shown in meanings.items())
+
+
+def _documented(method: type[Method], name: str) -> str:
+    """A field's entry in the NumPy-style docstring of its class or a base class."""
+    entry = rf"^(?:\w+, )*{name}(?:, \w+)* : (.*)\n((?:    .*\n?)+)"
+    for owner in method.__mro__:
+        if match := re.search(entry, inspect.cleandoc(owner.__doc__ or ""), re.MULTILINE):
+            choices = match[1] if match[1].startswith("{") else ""
+            return " ".join(f"{choices} {match[2]}".split())
+    return ""

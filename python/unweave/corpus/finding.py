@@ -1,0 +1,105 @@
+"""The recordings among files and folders, each under a name of its own."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from unweave._messages import explain
+from unweave.corpus.stamps import read_stamp
+
+Name = str | os.PathLike[str]
+Input = Name | tuple[Name, ...]
+
+_READABLE = ".wav .wave .bwf .rf64 .w64 .flac .aif .aiff .aifc .caf .au .sph .ogg .oga .opus .mp3"
+_UNREADABLE = ".m4a .aac .wma .amr .wv .mp4 .mov .mkv .webm"  # reported, rather than passed over
+AUDIO_SUFFIXES = frozenset(f"{_READABLE} {_UNREADABLE}".split())
+
+
+@dataclass
+class Found:
+    """A recording, or a place where none could be found."""
+
+    paths: tuple[Path, ...]
+    name: Path
+    """Where its outputs go within the output folder, before any suffix is added."""
+    error: str | None = None
+
+
+def find_recordings(inputs: Iterable[Input], output_folder: Path) -> list[Found]:
+    """Every recording once, in order, with no two names that any file system would confuse."""
+    found: dict[tuple[Path, ...], Found] = {}
+    for given in inputs:
+        paths = tuple(map(Path, given if isinstance(given, tuple) else [given]))
+        if not paths:
+            raise ValueError("a recording needs at least one file")
+        is_folder = len(paths) == 1 and os.path.isdir(paths[0])  # noqa: PTH112, it never raises
+        for item in _search(paths[0], output_folder) if is_folder else [_named(paths)]:
+            found.setdefault(tuple(map(_absolute, item.paths)), item)
+    _rename_twins([item for item in found.values() if item.error is None])
+    return list(found.values())
+
+
+def folded(path: Path) -> str:
+    """A name as the file systems of macOS, Windows and memory cards compare it."""
+    return unicodedata.normalize("NFC", str(path)).casefold()
+
+
+def _named(paths: tuple[Path, ...]) -> Found:
+    return Found(paths, Path(paths[0].stem))
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100, links keep their own names
+
+
+def _search(root: Path, output_folder: Path) -> list[Found]:
+    found = list(_walk(root, Path(), output_folder.resolve(), frozenset()))
+    return found or [Found((root,), Path(), f"{root}: no audio files in this folder")]
+
+
+def _walk(folder: Path, name: Path, outputs: Path, above: frozenset[Path]) -> Iterator[Found]:
+    real = folder.resolve()
+    if real in above:  # a link back up the tree
+        return
+    try:
+        entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+        folders = {path for path in entries if path.is_dir()}
+    except OSError as error:
+        yield Found((folder,), name, explain(error))
+        return
+    holds_outputs = real.is_relative_to(outputs)
+    for path in entries:
+        if path in folders:
+            yield from _walk(path, name / path.name, outputs, above | {real})
+        elif path.suffix.lower() in AUDIO_SUFFIXES and not (holds_outputs and read_stamp(path)):
+            yield Found((path,), name / path.stem)
+
+
+def _rename_twins(found: Sequence[Found]) -> None:
+    """Tell recordings of one name apart by folder, then by extension, then by a number."""
+    for twins in _twins(found):
+        folders = [_absolute(item.paths[0]).parent.parts[1:] for item in twins]
+        if len(set(folders)) > 1:
+            shared = len(os.path.commonprefix(folders))  # noqa: RUF071, these are whole parts
+            for item, folder in zip(twins, folders, strict=True):
+                item.name = Path(*folder[shared:], item.paths[0].stem)
+    for twins in _twins(found):
+        for item in twins:
+            item.name = item.name.with_name(item.paths[0].name)
+    taken = {folded(item.name) for item in found}
+    for twins in _twins(found):
+        for item in sorted(twins, key=lambda item: item.paths)[1:]:
+            base, number = item.name, 2
+            while folded(item.name) in taken:
+                item.name, number = Path(f"{base}-{number}"), number + 1
+            taken.add(folded(item.name))
+
+
+def _twins(found: Sequence[Found]) -> list[list[Found]]:
+    groups = defaultdict(list)
+    for item in found:
+        groups[folded(item.name)].append(item)
+    return [group for group in groups.values() if len(group) > 1]
