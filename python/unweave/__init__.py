@@ -1,11 +1,13 @@
 """Blind separation of talkers from a recording with two or more microphones."""
 
 from unweave.api import Fit, fit, separate
+from unweave.canceller import NoiseCanceller
 from unweave.filter import DemixingFilter
 from unweave.methods.conjugate_gradient import ConjugateGradient
 from unweave.methods.fixed_step import FixedStep
 from unweave.methods.penalized import Penalized
 from unweave.methods.steepest_descent import SteepestDescent
+from unweave.speech_choice import kurtosis, pick_speech
 from unweave.stream import Stream
 
 __all__ = [
@@ -13,9 +15,12 @@ __all__ = [
     "DemixingFilter",
     "Fit",
     "FixedStep",
+    "NoiseCanceller",
     "Penalized",
     "SteepestDescent",
     "Stream",
     "fit",
+    "kurtosis",
+    "pick_speech",
     "separate",
 ]

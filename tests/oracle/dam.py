@@ -101,3 +101,25 @@ def steepest_descent(x, n_fft=512, length=128, n_blocks=4, tolerance=2e-4, max_i
         if abs(costs[-1] - costs[-2]) < tolerance * costs[-1]:
             break
     return np.fft.irfft(W, axis=0)[:length].transpose(1, 2, 0), np.array(costs)
+
+
+def kurtosis(y, n_fft):
+    """Eq. 29, over the whole spectrum: (outputs,)."""
+    Y = spectra(y, n_fft, n_fft // 4)
+    Y = np.concatenate([Y, Y[-2:0:-1].conj()])
+    power = np.mean(np.abs(Y) ** 2, axis=-1)
+    excess = np.mean(np.abs(Y) ** 4, axis=-1) - 2 * power**2 - np.abs(np.mean(Y**2, axis=-1) ** 2)
+    return (excess / power**2).sum(axis=0)
+
+
+def cancel(Y, d, kappa, step, beta, smoothing, lagged):
+    """Eq. 31-35 in one bin, for Y (outputs, frames) with the speech in row d: (frames,)."""
+    noises = np.pad(np.delete(Y, d, axis=0), ((0, 0), (kappa - 1, 0)))
+    c, variance, z = np.zeros(kappa * len(noises), complex), 0.0, np.zeros(Y.shape[1], complex)
+    for n in range(len(z)):
+        xi = noises[:, n : n + kappa].ravel()
+        z[n] = Y[d, n] - np.vdot(c, xi)
+        updated = (1 - smoothing) * variance + smoothing * abs(z[n]) ** 2
+        f = step / (kappa * (variance if lagged else updated) + step * np.vdot(xi, xi).real)
+        c, variance = (1 - beta) * c + z[n].conj() * xi * f, updated
+    return z
