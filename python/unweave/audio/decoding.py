@@ -20,6 +20,7 @@ from unweave.audio.riff import unfinished_audio_start
 
 _BLOCK = 1 << 16
 _DECODED_IN_MEMORY = 1 << 25  # bytes; more go to a temporary file
+_MP3_TRAILERS = (b"APETAGEX", b"LYRICSBEGIN", b"TAG")
 _WAV_ENCODINGS = {
     "PCM_U8": ENCODINGS["U8"],
     "PCM_16": ENCODINGS["S16_LE"],
@@ -155,7 +156,7 @@ def _audio_is_left(decoder: _Decoder, file: IO[bytes]) -> bool:
     if decoder.format == "MP3":
         if rest.startswith(b"TAG"):
             rest = rest[128:]
-        return rest.startswith((b"\xff", b"ID3"))
+        return bool(rest.strip(b"\0")) and not rest.startswith(_MP3_TRAILERS)
     return False
 
 

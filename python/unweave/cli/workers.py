@@ -39,8 +39,10 @@ def _sharing(jobs: list[FileJob], threads: int) -> list[FileJob]:
 def _cluster(address: str) -> Iterator[Executor]:
     try:
         from distributed import Client
+        from distributed.comm import get_address_host_port
     except ImportError as error:
         raise ImportError('--scheduler needs Dask: pip install "dask[distributed]"') from error
+    get_address_host_port(address)  # a Client that refuses its address hangs as it is deleted
     with Client(address, set_as_default=False) as client:
         yield client.get_executor(pure=False)
 
