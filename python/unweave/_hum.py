@@ -4,7 +4,7 @@ import numpy as np
 
 from unweave import _notches, limits
 from unweave._filtered import Filtered
-from unweave._types import Floats
+from unweave._types import Floats, Integers
 from unweave._windows import hann
 from unweave.filter import DemixingFilter
 from unweave.recording import ArrayRecording
@@ -12,10 +12,12 @@ from unweave.recording import ArrayRecording
 LOW_RATE = 500  # Hz; enough for the first three harmonics of the mains
 
 _MAINS = (50.0, 60.0)
-_MAINS_TOLERANCE = 0.01
+_MAINS_TOLERANCE = 0.008
+_LOW_HARMONICS = np.outer(_MAINS, (1, 2, 3))[..., None] * np.linspace(0.994, 1.006, 3)
 _HARMFUL = 10**-2.5  # a weaker share of a channel's power costs less than its notch would
 _PROMINENT = 12.0  # a tone's power over that of the bins around it
 _SURROUNDINGS = np.array([-8, -7, -6, -5, -4, -3, 3, 4, 5, 6, 7, 8])
+_WAVERING = 0.35  # a tone's change from frame to frame, in amplitude and phase
 _MOST_FRAMES = 16
 
 
@@ -28,17 +30,14 @@ def find(samples: Floats, power: Floats, low: Floats, low_rate: float, fs: float
     offset = low.mean(axis=1, keepdims=True)
     offsets = [0.0] if np.any(offset[:, 0] ** 2 > _HARMFUL * power) else []
     power = np.maximum(power - offset[:, 0] ** 2, 1e-6 * power)
-    spectra, width = _steady_spectra(low - offset, low_rate)
-    guesses = np.outer(_MAINS, (1, 2, 3))
-    found, excess = _tones(spectra / power[:, None], width, guesses.ravel(), _MAINS_TOLERANCE)
-    if excess.max() < _HARMFUL:
+    scale = (power[:, None] ** -0.5).astype(np.float32)
+    mains = _mains((low - offset) * scale, low_rate)
+    if mains is None:
         return offsets
-    strongest = int(excess.argmax())
-    mains = found[strongest] / (strongest % 3 + 1)
-    guesses = mains * np.arange(1, min(limits.MAX_NOTCHES, int(0.45 * fs / mains)))
-    spectra, width = _steady_spectra(samples - offset, fs)
-    found, excess = _tones(spectra / power[:, None], width, guesses, 0.002)
-    return offsets + [float(frequency) for frequency in found[excess > _HARMFUL / 10]]
+    harmonics = mains * np.arange(1, min(limits.MAX_NOTCHES, int(0.45 * fs / mains)))
+    spectra, width = _steady_spectra((samples - offset) * scale, fs)
+    tones = _tone_power(spectra, np.rint(harmonics / width).astype(int)).max(axis=0)
+    return offsets + [float(frequency) for frequency in harmonics[tones > _HARMFUL / 10]]
 
 
 def remove(samples: Floats, notches: list[float], fs: float) -> None:
@@ -50,27 +49,45 @@ def remove(samples: Floats, notches: list[float], fs: float) -> None:
 
 
 def _steady_spectra(samples: Floats, fs: float) -> tuple[Floats, float]:
-    """Each bin's median power over time, to which speech adds little, and a bin's width in Hz."""
+    """Each bin's power at its quiet times, which is a tone's but not speech's, and a bin's Hz."""
     length = samples.shape[1]
     size = min(round(fs), length // 2)
     count = min(_MOST_FRAMES, 2 * length // size - 1)
     frames = np.arange(count)[:, None] * (length - size) // (count - 1) + np.arange(size)
     window = hann(size) * np.float32(8**0.5 / size)  # a tone's bin then holds the tone's power
     spectra = [np.abs(np.fft.rfft(channel[frames] * window)) ** 2 for channel in samples]
-    return np.sort(spectra, axis=1)[:, (count - 1) // 2], fs / size
+    return np.sort(spectra, axis=1)[:, (count - 2) // 4], fs / size
 
 
-def _tones(
-    spectra: Floats, width: float, guesses: Floats, tolerance: float
-) -> tuple[Floats, Floats]:
-    """The frequency of the peak near each guess, and its power if it is a tone, otherwise 0."""
-    steps = np.linspace(1 - tolerance, 1 + tolerance, 9)
-    near = np.rint(np.outer(guesses / width, steps)).astype(int)
-    peaks = near[np.arange(len(near)), spectra.max(axis=0)[near].argmax(axis=1)]
-    around = spectra.take(peaks[:, None] + _SURROUNDINGS, axis=1, mode="clip")
+def _tone_power(spectra: Floats, bins: Integers) -> Floats:
+    """(channels, bins): the power in those bins that stand out, and 0 in the others."""
+    around = spectra.take(bins[:, None] + _SURROUNDINGS, axis=1, mode="clip")
     floor = np.sort(around)[..., len(_SURROUNDINGS) * 3 // 4]
-    excess = np.where(spectra[:, peaks] > _PROMINENT * floor, spectra[:, peaks], 0)
-    # Under a Hann window, three magnitudes give a lone tone's place between bins exactly.
-    left, centre, right = np.sqrt(spectra[excess.argmax(axis=0), peaks + np.c_[-1:2]])
-    shift = 2 * (right - left) / np.maximum(left + 2 * centre + right, 1e-30)
-    return (peaks + shift) * width, excess.max(axis=0)
+    return np.where(spectra[:, bins] > _PROMINENT * floor, spectra[:, bins], 0)
+
+
+def _mains(samples: Floats, fs: float) -> float | None:
+    """The frequency of the mains, if one of its low harmonics is harmful in unit-power samples."""
+    spectra, width = _steady_spectra(samples, fs)
+    bins = np.rint(_LOW_HARMONICS / width).astype(int)
+    tones = _tone_power(spectra, bins.ravel()).reshape(-1, *bins.shape)
+    while tones.max() > _HARMFUL:
+        channel, mains, harmonic, step = np.unravel_index(tones.argmax(), tones.shape)
+        frequency = _held_pitch(samples[channel], bins[mains, harmonic, step] * width, fs)
+        if abs(frequency / (harmonic + 1) / _MAINS[mains] - 1) <= _MAINS_TOLERANCE:
+            return float(frequency / (harmonic + 1))
+        tones[:, mains, harmonic] = 0
+    return None
+
+
+def _held_pitch(signal: Floats, guess: float, fs: float) -> float:
+    """The exact frequency of a tone near `guess`, or 0 if it wavers as a voice does."""
+    size = min(round(fs / 2), len(signal) // 6)
+    shifted = signal * np.exp(-2j * np.pi * guess / fs * np.arange(len(signal)))
+    frames = shifted[: len(signal) // size * size].reshape(-1, size)
+    phasors = np.sum(frames * hann(size), axis=1)
+    turn = np.median(np.angle(phasors[1:] * phasors[:-1].conj()))
+    error = np.abs(phasors[1:] - phasors[:-1] * np.exp(1j * turn))
+    if not np.median(error) < _WAVERING * np.median(np.abs(phasors)):
+        return 0.0
+    return float(guess + turn / (2 * np.pi) * fs / size)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from unweave._fft import fast_size
+
 Decibels = NDArray[np.float64]
 
 _FLOOR = 1e-12  # keeps every ratio within 120 dB of 0
@@ -32,7 +34,7 @@ def sdr_matrix(references: ArrayLike, outputs: ArrayLike, *, taps: int = 512) ->
             "references and outputs must have shape (count, samples) and one length, "
             f"not {references.shape} and {outputs.shape}"
         )
-    size = 1 << (references.shape[1] + taps - 2).bit_length()
+    size = fast_size(references.shape[1] + taps)
     spectra = np.fft.rfft(outputs, size)
     lags = np.abs(np.subtract.outer(np.arange(taps), np.arange(taps)))
     explained = np.zeros((len(references), len(outputs)))

@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from unweave._fft import fast_size
+
 Signals = NDArray[np.float64]
 
 _CLIPS = ("ljspeech.flac", "john.flac")
@@ -64,7 +66,7 @@ class Room:
         if direct.min() < 0.01:
             raise ValueError("a talker is within 1 cm of a microphone; move them apart")
         reach = direct.max() + self.rt60 * _SPEED_OF_SOUND
-        size = _fast_size((reach / _SPEED_OF_SOUND + 0.05) * fs)
+        size = fast_size((reach / _SPEED_OF_SOUND + 0.05) * fs)
         trains = (self._echoes(t, m, reach, fs, size) for t in talkers for m in microphones)
         spectra = np.array([np.fft.rfft(train)[: size // 2 + 1] for train in trains])
         # Every echo is positive, so they pile up near 0 Hz as no real room's do.
@@ -123,7 +125,7 @@ def images(sources: ArrayLike, responses: ArrayLike) -> Signals:
             "sources must have shape (talkers, samples) and responses (talkers, microphones, "
             f"taps), not {sources.shape} and {responses.shape}"
         )
-    size = _fast_size(sources.shape[1] + responses.shape[2])
+    size = fast_size(sources.shape[1] + responses.shape[2])
     spectra = np.fft.rfft(sources[:, None], size) * np.fft.rfft(responses, size)
     return np.ascontiguousarray(np.fft.irfft(spectra, size)[..., : sources.shape[1]])
 
@@ -166,8 +168,3 @@ def conversation(
     heard = images(sources, room.responses(talkers, microphones, fs))
     level = heard[:, :1].std(axis=-1, keepdims=True)
     return np.asarray(0.05 * heard / np.where(level > 0, level, 1))
-
-
-def _fast_size(least: float) -> int:
-    """An FFT size of at least `least` whose prime factors are small."""
-    return min(odd << int(np.ceil(np.log2(max(least / odd, 2)))) for odd in (1, 3, 5))
