@@ -31,6 +31,13 @@ def convolved(taps, x, start=0):
     return whole[:, start : start + x.shape[1]]
 
 
+def sent(value):
+    """Pickled as a cluster does it: the arrays come back read-only and misaligned."""
+    buffers = []
+    pickled = pickle.dumps(value, 5, buffer_callback=buffers.append)
+    return pickle.loads(pickled, buffers=[memoryview(b"." + b.raw())[1:] for b in buffers])
+
+
 def in_blocks(process, x, sizes):
     cuts = np.cumsum(np.resize(sizes, x.shape[1]))
     return np.hstack([process(block) for block in np.split(x, cuts[cuts < x.shape[1]], axis=1)])
@@ -148,19 +155,20 @@ def test_a_pickled_convolver_goes_on_as_the_original(position):
     convolver.process(x[:, :position])
     convolver.replace(random_filter(seed=2).taps, 500)
     convolver.process(x[:, position : position + 90])
-    copy = pickle.loads(pickle.dumps(convolver))
+    copy = sent(convolver)
     rest = x[:, position + 90 :]
     assert np.array_equal(copy.process(rest), convolver.process(rest))
 
 
 def test_filters_and_streams_pickle():
     filter, x = random_filter(), noise(3, 900)
-    copy = pickle.loads(pickle.dumps(filter))
+    copy = sent(filter)
     assert copy == filter != random_filter(seed=2)
     assert not copy.taps.flags.writeable
+    assert np.array_equal(copy.apply(x), filter.apply(x))
     stream = filter.stream()
     stream.process(x)
-    assert np.array_equal(pickle.loads(pickle.dumps(stream)).flush(), stream.flush())
+    assert np.array_equal(sent(stream).flush(), stream.flush())
 
 
 def with_replacements(x, taps, sizes):

@@ -7,6 +7,7 @@ from unweave.methods.conjugate_gradient import ConjugateGradient
 from unweave.methods.fixed_step import FixedStep
 from unweave.methods.penalized import Penalized
 from unweave.methods.steepest_descent import SteepestDescent
+from unweave.pictures import plot
 from unweave.speech_choice import kurtosis, pick_speech
 from unweave.stream import Stream
 
@@ -22,5 +23,6 @@ __all__ = [
     "fit",
     "kurtosis",
     "pick_speech",
+    "plot",
     "separate",
 ]

@@ -16,7 +16,7 @@ class _Taps:
     """One set of taps, as the core takes them."""
 
     def __init__(self, taps: Floats) -> None:
-        self.taps = taps
+        self.taps = taps = np.array(taps, np.float32, order="C")
         self.head = np.zeros((*taps.shape[:2], _BLOCK), np.float32)
         self.head[..., ::-1][..., : taps.shape[2]] = taps[..., :_BLOCK]
         self.partitions = core.partition(taps, _BLOCK, _BLOCK)
@@ -44,7 +44,7 @@ class Convolver:
         self.position = 0
         """How many samples have gone in."""
         self._shape = taps.shape
-        self._present = _Taps(np.array(taps, np.float32, order="C"))
+        self._present = _Taps(taps)
         self._fading: _Taps | None = None
         self._fade = np.zeros(0, np.float32)  # the present taps' weight in each sample to come
         self._weight = 1.0  # and in the latest sample
@@ -74,7 +74,7 @@ class Convolver:
         """
         if taps.shape[:2] != self._shape[:2] or taps.shape[2] > self._shape[2]:
             raise ValueError(f"taps of shape {taps.shape} cannot replace those of {self._shape}")
-        new, old = _Taps(np.array(taps, np.float32, order="C")), self._present
+        new, old = _Taps(taps), self._present
         if self._fading is not None:
             blend = np.zeros(self._shape, np.float32)
             for part, weight in ((old, self._weight), (self._fading, 1 - self._weight)):

@@ -113,7 +113,7 @@ class DemixingFilter:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self.taps.flags.writeable = False
+        self.__post_init__()  # pickle may hand back a misaligned or shared buffer
 
     def __repr__(self) -> str:
         return (
