@@ -123,6 +123,28 @@ def test_joined_lossy_files_are_not_cut_short_in_silence(tmp_path, name):
         load(path)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="the decoder's position is not known there")
+def test_an_mp3_that_states_no_length_is_read_to_its_end(tmp_path):
+    # Loud, then silent: a guess from the bit rate of its first frame falls far short.
+    samples = np.pad(SAMPLES[:2] / 4, ((0, 0), (0, 40_000)))
+    data = save(
+        tmp_path / "a.mp3", samples, bitrate_mode="VARIABLE", compression_level=0
+    ).read_bytes()
+    (tmp_path / "b.mp3").write_bytes(data[data.index(data[:2], 100) :])  # without the Xing frame
+    assert soundfile.info(tmp_path / "b.mp3").frames < 50_000
+    encoder_delay = 1105
+    read = load(tmp_path / "b.mp3")[:, encoder_delay : encoder_delay + samples.shape[1]]
+    np.testing.assert_allclose(read, load(tmp_path / "a.mp3"), atol=1e-6)
+
+
+@pytest.mark.parametrize("n_samples", range(10_000, 10_600, 100))
+def test_an_mp3s_padding_and_tags_are_not_left_over_audio(tmp_path, n_samples):
+    path = save(tmp_path / "a.mp3", SAMPLES[:2, :n_samples] / 4)
+    assert load(path).shape == (2, n_samples)
+    path.write_bytes(path.read_bytes() + b"APETAGEX" + b"cover" * 2000)
+    assert load(path).shape == (2, n_samples)
+
+
 def test_a_flac_file_cut_short_is_refused(tmp_path):
     path = save(tmp_path / "a.flac")
     path.write_bytes(path.read_bytes()[:30_000])

@@ -1,12 +1,15 @@
 """One audio file as samples with a true length and exact positions."""
 
 import os
+import re
 import shlex
+import shutil
 import stat
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -20,7 +23,8 @@ from unweave.audio.riff import unfinished_audio_start
 
 _BLOCK = 1 << 16
 _DECODED_IN_MEMORY = 1 << 25  # bytes; more go to a temporary file
-_MP3_TRAILERS = (b"APETAGEX", b"LYRICSBEGIN", b"TAG")
+_MP3_PADDING = 4096  # bytes: an encoder's last two frames, and an ID3v1 tag
+_MP3_TRAILER = re.compile(b"APETAGEX|LYRICSBEGIN")
 _WAV_ENCODINGS = {
     "PCM_U8": ENCODINGS["U8"],
     "PCM_16": ENCODINGS["S16_LE"],
@@ -83,7 +87,7 @@ def open_track(path: Path, resources: ExitStack) -> Track:
             return _seeking_track(path, decoder)
         decoded = resources.enter_context(tempfile.SpooledTemporaryFile(_DECODED_IN_MEMORY))  # noqa: SIM115
         _decode(decoder, decoded)
-        if _audio_is_left(decoder, file):
+        if sys.platform != "win32" and not _finish(path, decoder, file.read(_BLOCK), decoded):
             raise _Unreadable("it holds more audio than its header states")
         return _raw_track(decoded, 0, ENCODINGS["FLOAT_LE"], decoder)
 
@@ -138,9 +142,12 @@ def _raw_track(file: IO[bytes], offset: int, encoding: Encoding, decoder: _Decod
 
 
 def _decode(decoder: _Decoder, decoded: IO[bytes]) -> None:
-    """Decode from start to end, once: the only exact way through a lossy file."""
+    """Decode from start to end: the only exact way through a lossy file."""
+    decoded.seek(0)
+    stated = decoder.frames  # asked for more, libsndfile would decode it and drop it unseen
     try:
-        while (block := decoder.next_block(_BLOCK)).size:
+        while (block := decoder.next_block(min(_BLOCK, stated))).size:
+            stated -= block.shape[1]
             decoded.write(ENCODINGS["FLOAT_LE"].encode(block))
         decoded.flush()
     except OSError as error:
@@ -148,16 +155,34 @@ def _decode(decoder: _Decoder, decoded: IO[bytes]) -> None:
         raise OSError(error.errno, cause, tempfile.gettempdir()) from error
 
 
-def _audio_is_left(decoder: _Decoder, file: IO[bytes]) -> bool:
-    """libsndfile stops at the first of joined streams, and at its guess of an MP3's length."""
-    rest = file.read(_BLOCK) if file.tell() else b""
+def _finish(path: Path, decoder: _Decoder, unread: bytes, decoded: IO[bytes]) -> bool:
+    """Whether all the audio could be had, given the bytes at which the decoder stopped.
+
+    libsndfile stops at the end of the first of joined streams, and at its guess of the length of
+    an MP3 that states none. It makes no guess about a pipe.
+    """
     if decoder.format == "OGG":
-        return b"OggS" in rest
-    if decoder.format == "MP3":
-        if rest.startswith(b"TAG"):
-            rest = rest[128:]
-        return bool(rest.strip(b"\0")) and not rest.startswith(_MP3_TRAILERS)
-    return False
+        return b"OggS" not in unread
+    if decoder.format != "MP3" or not unread:
+        return True
+    with _piped(path) as pipe, _Decoder(os.dup(pipe.fileno())) as unbounded:
+        if unbounded.frames != decoder.frames:
+            _decode(unbounded, decoded)
+            return True
+    return len(_MP3_TRAILER.split(unread)[0].rstrip(b"\0")) <= _MP3_PADDING
+
+
+@contextmanager
+def _piped(path: Path) -> Iterator[IO[bytes]]:
+    source, sink = os.pipe()
+
+    def feed() -> None:
+        with suppress(BrokenPipeError), os.fdopen(sink, "wb") as pipe, path.open("rb") as file:
+            shutil.copyfileobj(file, pipe)
+
+    threading.Thread(target=feed, daemon=True).start()
+    with os.fdopen(source, "rb") as pipe:
+        yield pipe
 
 
 @contextmanager
