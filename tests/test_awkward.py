@@ -159,11 +159,8 @@ def test_hum_is_found_and_kept_out_of_a_stream_that_looks_less_far(mains):
 
 
 @pytest.mark.parametrize("seconds", [0.5, 1, 3, 10])
-def test_clean_speech_gets_no_notch_and_separate_is_fit_then_apply(seconds):
-    x = scene(seconds=seconds).mixture
-    filter = unweave.fit(x, FS).filter
-    assert filter.notches == ()
-    assert np.array_equal(filter.apply(x), unweave.separate(x, FS))
+def test_clean_speech_gets_no_notch(seconds):
+    assert unweave.fit(scene(seconds=seconds).mixture, FS).filter.notches == ()
 
 
 def test_a_weak_microphone_that_hears_only_its_own_talker_is_kept():

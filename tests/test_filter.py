@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import fftconvolve
 
-from unweave import _convolution, _convolver
+from unweave import _convolution, _convolver, _notches
 from unweave._convolver import Convolver
 from unweave.filter import DemixingFilter
 
@@ -111,6 +111,22 @@ def test_a_stream_gives_the_same_bits_in_any_blocks(sizes):
     assert np.array_equal(in_blocks(filter.stream().process, x, sizes), filter.stream().process(x))
 
 
+@pytest.mark.parametrize("notches", [(0.0,), (0.0, 50.0, 150.0)])
+@pytest.mark.parametrize("n_samples", [100, 1600, 8000, 30_000])
+def test_notched_tones_leave_no_thump_at_the_ends_and_the_stream_agrees(notches, n_samples):
+    carved = _notches.carve(random_filter().taps, 400, notches, FS, may_look_further=True)
+    filter, x = DemixingFilter(*carved, FS, notches=notches), noise(3, n_samples)
+    time = np.arange(n_samples) / FS
+    tones = sum(np.cos(2 * np.pi * f * time + np.c_[0:3]) for f in notches)
+    if n_samples >= 8000:
+        assert np.abs(filter.apply(tones)).max() < 1e-3
+    stream = filter.stream()
+    late = np.hstack([in_blocks(stream.process, x + tones, [700, 900, 5000]), stream.flush()])
+    expected = np.pad(filter.apply(x + tones), ((0, 0), (stream.latency, 0)))
+    np.testing.assert_allclose(late, expected, atol=1e-5)
+    assert np.array_equal(in_blocks(stream.process, x + tones, [333]), late[:, :n_samples])
+
+
 def test_a_flushed_stream_starts_afresh():
     stream, x = random_filter().stream(), noise(3, 700)
     first = stream.process(x)
@@ -120,7 +136,7 @@ def test_a_flushed_stream_starts_afresh():
 
 @pytest.mark.parametrize("lookahead", [0, 64, 400, 10_000])
 def test_less_lookahead_shortens_the_delay_and_keeps_the_later_taps(lookahead):
-    taps = random_filter().taps * (np.arange(1500) >= 400 - lookahead * 3 // 4)
+    taps = random_filter().taps * (np.arange(1500) >= 400 - lookahead)
     filter, x = DemixingFilter(taps, 400, FS), noise(3, 3000)
     stream = filter.stream(lookahead)
     assert stream.latency == min(lookahead, 400)

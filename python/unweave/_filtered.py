@@ -1,22 +1,22 @@
 """A filter's outputs on a recording, computed a stretch at a time."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from unweave import _checks, _notches
 from unweave._convolution import Convolution
 from unweave._types import Floats
-from unweave.filter import DemixingFilter
 from unweave.recording import Recording, read_checked
 
-_EDGE_SECONDS = 0.5  # over which hum and offset are measured at each end
+if TYPE_CHECKING:
+    from unweave.filter import DemixingFilter
 
 
 class Filtered:
-    """A `Recording` of the outputs.
-
-    It differs from `filter.apply` only at the two ends, and only if the filter has notches: their
-    tones are taken to go on outside the recording, so that their start and end leave no thump.
-    """
+    """A `Recording` of the outputs."""
 
     def __init__(self, filter: DemixingFilter, recording: Recording, threads: int = 1) -> None:
         if recording.fs != filter.fs:
@@ -40,8 +40,8 @@ class Filtered:
         samples = read_checked(self._recording, first, last)
         peak = _checks.peak(samples, self.fs, first)
         samples = samples.astype(_checks.output_type(samples), copy=False)
-        edge = round(_EDGE_SECONDS * self.fs)
-        if self._filter.notches and self.n_samples >= edge:
+        edge = _notches.edge_length(self._filter.notches, ahead, self.fs)
+        if 0 < edge <= self.n_samples:
             before = self._tones(0, edge, wanted_start, first)
             after = self._tones(self.n_samples - edge, edge, last, wanted_stop)
             samples = np.concatenate([before, samples, after], axis=1, dtype=samples.dtype)

@@ -3,11 +3,9 @@
 import numpy as np
 
 from unweave import _notches, limits
-from unweave._filtered import Filtered
 from unweave._types import Floats, Integers
 from unweave._windows import hann
 from unweave.filter import DemixingFilter
-from unweave.recording import ArrayRecording
 
 LOW_RATE = 500  # Hz; enough for the first three harmonics of the mains
 
@@ -15,9 +13,9 @@ _MAINS = (50.0, 60.0)
 _MAINS_TOLERANCE = 0.008
 _LOW_HARMONICS = np.outer(_MAINS, (1, 2, 3))[..., None] * np.linspace(0.994, 1.006, 3)
 _HARMFUL = 10**-2.5  # a weaker share of a channel's power costs less than its notch would
-_PROMINENT = 12.0  # a tone's power over that of the bins around it
+_PROMINENT = 8.0  # a tone's power over that of the bins around it
 _SURROUNDINGS = np.array([-8, -7, -6, -5, -4, -3, 3, 4, 5, 6, 7, 8])
-_WAVERING = 0.35  # a tone's change from frame to frame, in amplitude and phase
+_WAVERING = 0.8  # the change from frame to frame of a tone under speech; speech alone has over 1
 _MOST_FRAMES = 16
 
 
@@ -42,10 +40,13 @@ def find(samples: Floats, power: Floats, low: Floats, low_rate: float, fs: float
 
 def remove(samples: Floats, notches: list[float], fs: float) -> None:
     """Take the tones out of `samples`, in place."""
+    if notches == [0.0]:
+        samples -= samples.mean(axis=1, keepdims=True)
+        return
     carved = _notches.carve(np.ones((1, 1, 1)), 0, notches, fs, may_look_further=True)
     notch = DemixingFilter(*carved, fs, notches=tuple(notches))
     for channel in samples:
-        channel[:] = Filtered(notch, ArrayRecording(channel[None], fs)).read(0, len(channel))[0]
+        channel[:] = notch.apply(channel[None], threads=1)[0]
 
 
 def _steady_spectra(samples: Floats, fs: float) -> tuple[Floats, float]:
@@ -88,6 +89,7 @@ def _held_pitch(signal: Floats, guess: float, fs: float) -> float:
     phasors = np.sum(frames * hann(size), axis=1)
     turn = np.median(np.angle(phasors[1:] * phasors[:-1].conj()))
     error = np.abs(phasors[1:] - phasors[:-1] * np.exp(1j * turn))
-    if not np.median(error) < _WAVERING * np.median(np.abs(phasors)):
+    allowed = _WAVERING * min(1, len(error) / 19) ** 0.5  # a few frames may agree by chance
+    if not np.median(error) < allowed * np.median(np.abs(phasors)):
         return 0.0
     return float(guess + turn / (2 * np.pi) * fs / size)

@@ -9,11 +9,21 @@ from unweave._windows import hann
 
 _HUM_SECONDS = 1.5  # a notch takes 1 Hz of the speech with it; a narrower one would miss a drift
 _OFFSET_SECONDS = 0.2  # nothing is heard below 10 Hz
+_EDGE_SECONDS = 0.5
 
 
 def reach(notches: Sequence[float], fs: float) -> int:
     """The taps on each side of the present that these notches need to shift no phase."""
     return round(fs / 2 * (_HUM_SECONDS if max(notches) > 0 else _OFFSET_SECONDS))
+
+
+def edge_length(notches: Sequence[float], lookahead: int, fs: float) -> int:
+    """The samples at each end of a signal from which its tones are carried on, or 0 for none.
+
+    A stream must have them all before its first output is due.
+    """
+    length = min(reach(notches, fs), round(_EDGE_SECONDS * fs)) if notches else 0
+    return length if length <= lookahead else 0
 
 
 def carve(

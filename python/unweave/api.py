@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from unweave import _checks, _conditioning
 from unweave._excerpt import excerpt
-from unweave._filtered import Filtered
 from unweave._types import Floats
 from unweave.filter import DemixingFilter
 from unweave.methods.base import Job, Method
@@ -63,17 +62,17 @@ def separate(
     The parameters and errors are those of `fit`. Each output has no delay, and the level and colour
     that its source has at the reference microphone. It is float64 if `x` is, otherwise float32.
     """
-    recording = ArrayRecording(_checks.mixture(x), _checks.rate(fs))
-    found = fit_recording(
-        recording,
+    x = _checks.mixture(x)
+    found = fit(
+        x,
+        fs,
         n_sources=n_sources,
         method=method,
         ref_channel=ref_channel,
         callback=callback,
         threads=threads,
     )
-    outputs = Filtered(found.filter, recording, _checks.thread_count(threads))
-    return outputs.read(0, recording.n_samples)
+    return found.filter.apply(x, threads=threads)
 
 
 def fit(

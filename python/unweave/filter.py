@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unweave import _checks, _filter_file, _notches, limits
-from unweave._convolution import Convolution
+from unweave._filtered import Filtered
 from unweave._types import Floats
+from unweave.recording import ArrayRecording
 from unweave.stream import Stream
 
 
@@ -31,7 +32,8 @@ class DemixingFilter:
         The sample rate in Hz.
     notches : tuple of floats
         Frequencies in Hz at which the taps pass nothing, because `fit` found hum or a DC offset
-        there. `with_lookahead` keeps them closed.
+        there. `x` counts as zero beyond its ends, except that these tones go on: an abrupt start
+        or end would thump.
     """
 
     taps: Floats
@@ -70,19 +72,15 @@ class DemixingFilter:
         ndarray, shape (sources, samples)
             With no delay, at the scale of `x`; float64 if `x` is, otherwise float32.
         """
-        samples = _checks.with_channels(x, self.n_channels)
-        threads, peak = _checks.thread_count(threads), _checks.peak(samples, self.fs)
-        samples = samples.astype(_checks.output_type(samples), copy=False)
-        return Convolution(self.taps)(samples, self.lookahead, samples.shape[1], peak, threads)
+        recording = ArrayRecording(_checks.with_channels(x, self.n_channels), self.fs)
+        return Filtered(self, recording, _checks.thread_count(threads)).read(0, recording.n_samples)
 
     def with_lookahead(self, lookahead: int) -> DemixingFilter:
         """This filter cut to look at most `lookahead` samples ahead, which separates less well."""
         kept = _checks.whole_number("lookahead (in samples)", lookahead, 0)
         if kept >= self.lookahead:
             return self
-        taps = self.taps[..., self.lookahead - kept :].copy()
-        ramp = kept // 4  # a hard cut would spread the loud low bands' error over all the others
-        taps[..., :ramp] *= np.sin(np.pi / 2 * np.arange(1, ramp + 1) / (ramp + 1)) ** 2
+        taps = self.taps[..., self.lookahead - kept :]
         carved = _notches.carve(taps, kept, self.notches, self.fs, may_look_further=False)
         return DemixingFilter(*carved, self.fs, notches=self.notches)
 

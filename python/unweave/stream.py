@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unweave import _checks
+from unweave import _checks, _notches
 from unweave._convolver import Convolver
 from unweave._types import Floats
 
@@ -23,8 +23,9 @@ class Stream:
 
     def __init__(self, filter: DemixingFilter) -> None:
         self.filter = filter
-        self._convolver = Convolver(filter.taps)
         self._type: type[np.floating[Any]] = np.float32
+        self._edge = _notches.edge_length(filter.notches, filter.lookahead, filter.fs)
+        self._restart()
 
     @property
     def latency(self) -> int:
@@ -37,9 +38,15 @@ class Stream:
         The first `latency` samples of a stream are zero. A block that is refused, with a
         `ValueError`, leaves the stream as it was.
         """
-        position = self._convolver.position
+        position = self._position
         samples = _checks.live_block(block, self.filter.n_channels, self.filter.fs, position)
         self._type = _checks.output_type(samples)
+        self._position += samples.shape[1]
+        if self._edge:
+            recent = np.concatenate([self._recent, samples], axis=1, dtype=np.float32)
+            if position < self._edge <= self._position:
+                self._lead_in(recent[:, : self._edge], position)
+            self._recent = recent[:, -self._edge :].copy()
         out = self._convolver.process(samples)
         if position < self.latency:
             out[:, : self.latency - position] = 0
@@ -47,6 +54,24 @@ class Stream:
 
     def flush(self) -> Floats:
         """End the signal and give its last (sources, latency) samples. A new one may follow."""
-        rest = self.process(np.zeros((self.filter.n_channels, self.latency), self._type))
+        after: Floats = np.zeros((self.filter.n_channels, self.latency))
+        if 0 < self._edge <= self._position:
+            after = self._tones(self._recent, self._edge, self.latency)
+        rest = self._convolver.process(after)
+        rest[:, : max(self.latency - self._position, 0)] = 0
+        self._restart()
+        return rest.astype(self._type, copy=False)
+
+    def _restart(self) -> None:
+        self._convolver, self._position = Convolver(self.filter.taps), 0
+        self._recent: Floats = np.zeros((self.filter.n_channels, 0), np.float32)
+
+    def _lead_in(self, edge: Floats, position: int) -> None:
+        """Begin again as if the notched tones had always been there. No output was due yet."""
+        length = self.filter.taps.shape[2]
         self._convolver = Convolver(self.filter.taps)
-        return rest
+        self._convolver.process(self._tones(edge, -length, length))
+        self._convolver.process(edge[:, :position])
+
+    def _tones(self, edge: Floats, start: int, count: int) -> Floats:
+        return _notches.continuation(edge, start, count, self.filter.notches, self.filter.fs)
