@@ -4,11 +4,15 @@ Images are (sources, microphones, samples). Parts are (sources, outputs, samples
 adds to each output.
 """
 
+from contextlib import suppress
+
 import numpy as np
 
-from unweave import simulate
+from unweave import FixedStep, NoiseCanceller, fit, simulate
 
 FS = 8000
+PRINTED_CANCELLER = NoiseCanceller(order=3, step=0.2, leak=0.999, smoothing=1e-8, lagged=True)
+SWAPPED_CANCELLER = NoiseCanceller(order=3, step=0.2, leak=1e-8, smoothing=0.999, lagged=True)
 
 
 def _channel(h11, h12, h21, h22):
@@ -66,10 +70,27 @@ def similarity(sources, outputs):
     return error, 10 * np.log10(100 * (1 - error / 2))
 
 
-def reaching(costs, target):
-    """The first iteration whose cost is within 0.1 % of the target or below it, or None."""
-    reached = np.flatnonzero(costs <= 1.001 * target)
-    return int(reached[0]) if len(reached) else None
+def reached(cost, goal):
+    return cost <= 1.001 * goal
+
+
+def fixed_step_costs(mixture, step, goal, max_iter):
+    """The costs of a fixed step until it has `reached` the goal, diverges or runs out."""
+    costs = []
+
+    def record(_, cost):
+        costs.append(cost)
+        if reached(cost, goal):
+            raise _Arrived
+
+    method = FixedStep(step=step, tolerance=0, max_iter=max_iter)
+    with suppress(_Arrived, ValueError):
+        fit(mixture, FS, method=method, callback=record)
+    return np.array(costs)
+
+
+class _Arrived(Exception):
+    pass
 
 
 def complexity_ratio(searched_iterations, fixed_iterations, r, n_channels, n_fft=512, n_blocks=4):

@@ -22,7 +22,7 @@ def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
 
 def check_n_fft(n_fft: int | None) -> None:
     if n_fft is not None:
-        _checks.whole_number("n_fft", n_fft, 8, 65536)
+        _checks.whole_number("n_fft", n_fft, 8, limits.MAX_FRAME)
         if n_fft % 4:
             raise ValueError(f"n_fft must be a multiple of 4, since the hop is a quarter: {n_fft}")
 

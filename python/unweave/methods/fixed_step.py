@@ -22,7 +22,7 @@ class FixedStep(LeastSquaresMethod):
         The step size μ. The papers' value of 1 often oscillates.
     """
 
-    step: float = 0.5
+    step: float = 0.3
 
     _PATIENCE = 10
     _REMEDY = "lower its step, or use ConjugateGradient, which finds its own"

@@ -10,6 +10,7 @@ import numpy as np
 
 from unweave._checks import whole_number
 from unweave._options import check_n_fft, check_number, frame_size
+from unweave.limits import MAX_FRAME
 from unweave.methods.base import Job, Method, Solution
 from unweave.methods.problem import Problem, block_covariances, normalize
 from unweave.methods.rescaling import equalize, regress
@@ -49,7 +50,7 @@ class LeastSquaresMethod(Method):
     def __post_init__(self) -> None:
         check_n_fft(self.n_fft)
         if self.filter_length is not None:
-            whole_number("filter_length", self.filter_length, 1, self.n_fft or 65536)
+            whole_number("filter_length", self.filter_length, 1, self.n_fft or MAX_FRAME)
         whole_number("n_blocks", self.n_blocks, 2, 4096)
         whole_number("max_iter", self.max_iter, 0)
         check_number("tolerance", self.tolerance, 0, 1)

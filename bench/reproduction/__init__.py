@@ -1,0 +1,1 @@
+"""The papers' experiments. Each module's `run(data, folder)` yields tables and saves figures."""
