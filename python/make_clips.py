@@ -1,7 +1,7 @@
 """Synthesise the two clips that ship in ``python/unweave/clips``.
 
     pip install piper-tts huggingface_hub scipy soundfile
-    python tools/make_clips.py
+    python python/make_clips.py
 
 Piper's sampling noise is turned off, so that a rerun gives the same speech.
 """
@@ -14,7 +14,7 @@ from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 from scipy.signal import resample_poly
 
-FOLDER = Path(__file__).resolve().parent.parent / "python" / "unweave" / "clips"
+FOLDER = Path(__file__).resolve().parent / "unweave" / "clips"
 RATE = 16_000
 SECONDS = 10
 PAUSE_SECONDS = 0.25
