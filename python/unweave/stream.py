@@ -21,6 +21,8 @@ class Stream:
     A stream has a state, so one thread at a time may use it.
     """
 
+    _recent: Floats  # the latest samples, as many as measure the notched tones
+
     def __init__(self, filter: DemixingFilter) -> None:
         self.filter = filter
         self._type: type[np.floating[Any]] = np.float32
@@ -64,7 +66,7 @@ class Stream:
 
     def _restart(self) -> None:
         self._convolver, self._position = Convolver(self.filter.taps), 0
-        self._recent: Floats = np.zeros((self.filter.n_channels, 0), np.float32)
+        self._recent = np.zeros((self.filter.n_channels, 0), np.float32)
 
     def _lead_in(self, edge: Floats, position: int) -> None:
         """Begin again as if the notched tones had always been there. No output was due yet."""
