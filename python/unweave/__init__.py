@@ -3,6 +3,7 @@
 from unweave.api import Fit, fit, separate
 from unweave.canceller import NoiseCanceller
 from unweave.filter import DemixingFilter
+from unweave.methods.coarse_to_fine import CoarseToFine
 from unweave.methods.conjugate_gradient import ConjugateGradient
 from unweave.methods.fixed_step import FixedStep
 from unweave.methods.penalized import Penalized
@@ -12,6 +13,7 @@ from unweave.speech_choice import kurtosis, pick_speech
 from unweave.stream import Stream
 
 __all__ = [
+    "CoarseToFine",
     "ConjugateGradient",
     "DemixingFilter",
     "Fit",

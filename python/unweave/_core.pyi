@@ -1,6 +1,6 @@
 """The C++ core. Every variant (_core_baseline, _core_avx2, _core_avx512) has this interface."""
 
-from unweave._types import Floats, Tiles
+from unweave._types import Complexes, Floats, Tiles
 
 LANES: int
 MAX_CHANNELS: int
@@ -108,3 +108,44 @@ def block_means(samples: Floats, block: int) -> Floats:
 
 def gram(samples: Floats) -> Floats:
     """samples @ samples.T, as float64."""
+
+# cpp/diagonalize.cpp. Here `demixing` is complex64 (components, channels, bins).
+def diagonalize(
+    spectra: Tiles, demixing: Complexes, n_iter: int, guide: Floats | None = None, threads: int = 1
+) -> list[float]:
+    """Improves `demixing` in place; returns the cost at the start and after each iteration.
+
+    `guide` (bins, components, padded frames) is each component's expected power, at any scale.
+    """
+
+# cpp/components.cpp
+def whiten(covariances: Complexes, threads: int = 1) -> Complexes:
+    """(channels, channels, bins) -> `demixing` onto unit-power principal components."""
+
+def describe(
+    spectra: Tiles, demixing: Complexes, threads: int = 1
+) -> tuple[Complexes, Floats, Floats]:
+    """Scales `demixing` to unit output power; returns its inverse, amplitudes and log contours."""
+
+# cpp/envelopes.cpp. Envelopes are (bins, rows, frames), with zeros up to a multiple of 16 frames.
+# Weights are (groups, rows, bins). A link (ratio, offset, weight) from bin f goes to bin
+# ratio * f + offset.
+def pool(envelopes: Floats, weights: Floats, squared: bool, threads: int = 1) -> Floats:
+    """Each bin's weighted sums of its rows, or of their squares: (bins, groups, frames)."""
+
+def smooth(envelopes: Floats, links: list[tuple[int, int, float]], threads: int = 1) -> Floats:
+    """The weighted sum of each bin's linked bins."""
+
+def match(
+    own: Floats, pooled: Floats, links: list[tuple[int, int, float]], threads: int = 1
+) -> Floats:
+    """(groups, rows, bins): each own row times the smoothed pooled rows as unit vectors."""
+
+def activity(amplitudes: Floats, weights: Floats, threads: int = 1) -> Floats:
+    """(groups, frames): each group's amplitude under a soft mask, summed over the bins."""
+
+def contrasts(amplitudes: Floats, n_frames: int, threads: int = 1) -> Floats:
+    """Each row's share of its bin's power less the mean share, as a unit vector with zero mean."""
+
+def inner(a: Floats, b: Floats, threads: int = 1) -> Floats:
+    """a @ b.T, with the same result for any number of threads."""

@@ -1,4 +1,4 @@
-"""Converts between NumPy's (bins, ...) arrays and the core's tiles, which hold a bin in each lane."""
+"""Converts between NumPy's (bins, ...) arrays and the core's tiles, with a bin in each lane."""
 
 import numpy as np
 

@@ -8,8 +8,9 @@ from unweave._types import Floats
 
 
 @lru_cache(maxsize=16)
-def hann(size: int) -> Floats:
-    """The periodic Hann window, as read-only float32."""
-    window = (0.5 - 0.5 * np.cos(2 * np.pi / size * np.arange(size))).astype(np.float32)
+def hann(size: int, power: float = 1.0) -> Floats:
+    """The periodic Hann window, raised to a power, as read-only float32."""
+    bell = 0.5 - 0.5 * np.cos(2 * np.pi / size * np.arange(size))
+    window = np.asarray(bell**power, np.float32)
     window.flags.writeable = False
     return window

@@ -1,22 +1,22 @@
 """From samples to a filter, and to separated sources."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unweave import _checks, _conditioning
+from unweave import _checks, _conditioning, _seats
 from unweave._excerpt import excerpt
 from unweave._types import Floats
 from unweave.filter import DemixingFilter
 from unweave.methods.base import Job, Method
-from unweave.methods.conjugate_gradient import ConjugateGradient
+from unweave.methods.coarse_to_fine import CoarseToFine
 from unweave.recording import ArrayRecording, Recording
 
 Callback = Callable[[int, float], object]
 
-DEFAULT_METHOD: Method = ConjugateGradient()
+DEFAULT_METHOD: Method = CoarseToFine()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -163,8 +163,11 @@ def fit_recording(
         report=report,
     )
     solution = method.solve(job)
+    if solution.taps.shape[2] == 1:  # a lone source is its microphone, to the last sample
+        clean = replace(clean, notches=())
+    unordered = clean.filter(solution.taps, solution.lookahead)
     return Fit(
-        filter=clean.filter(solution.taps, solution.lookahead),
+        filter=replace(unordered, taps=unordered.taps[_seats.order(solution.mixing, fs)]),
         cost=np.array(costs),
         converged=solution.converged,
         cost_evaluations=solution.cost_evaluations,

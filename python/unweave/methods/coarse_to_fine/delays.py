@@ -1,0 +1,37 @@
+"""Arrival delays between microphones: a cue that holds for any array, known or not."""
+
+import numpy as np
+
+from unweave._types import Floats
+from unweave.methods.coarse_to_fine.components import Components
+from unweave.methods.coarse_to_fine.levels import VOICE_TOP
+
+
+class Phases:
+    """Each component's phase from one microphone to the next, weighted by its prominence."""
+
+    def __init__(self, components: Components) -> None:
+        mixing, self._level = components.mixing, components.level
+        n_pairs = len(mixing) if len(mixing) > 2 else 1
+        cross = mixing[:n_pairs] * np.roll(mixing, -1, axis=0)[:n_pairs].conj()
+        scale = components.prominence / (np.abs(cross) + np.float32(1e-20))
+        self._real, self._imag = cross.real * scale, cross.imag * scale
+
+    def delays(self, shares: Floats) -> Floats:
+        """(sources, pairs): the delays in seconds that best explain each source's phases."""
+        n_bins = self._level.bins_below(VOICE_TOP)
+        real, imag = (
+            np.einsum("pmf,smf->spf", part[..., :n_bins], shares[..., :n_bins])
+            for part in (self._real, self._imag)
+        )
+        size = 8 << (n_bins - 1).bit_length()
+        lags = np.fft.irfft(real + np.complex64(1j) * imag, size).argmax(axis=-1)
+        return np.asarray(((lags + size // 2) % size - size // 2) / (size * self._level.spacing))
+
+    def agreement(self, delays: Floats) -> Floats:
+        """(sources, components, bins): how well each component fits each source's delays."""
+        steps = (2 * np.pi * self._level.spacing * delays).astype(np.float32)
+        angles = steps[..., None] * np.arange(self._level.n_bins, dtype=np.float32)
+        fit = np.einsum("pmf,spf->smf", self._real, np.cos(angles))
+        fit -= np.einsum("pmf,spf->smf", self._imag, np.sin(angles))
+        return np.asarray(fit / np.float32(len(self._real)))

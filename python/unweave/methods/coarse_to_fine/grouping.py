@@ -1,0 +1,119 @@
+"""Weighs the evidence that a component belongs to a source, given where the others belong."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unweave._native import core
+from unweave._types import Floats
+from unweave.methods.coarse_to_fine.components import Components
+from unweave.methods.coarse_to_fine.delays import Phases
+from unweave.methods.coarse_to_fine.levels import VOICE_TOP
+
+_HARMONIC_LINKS = [(ratio, k, 2.0 - abs(k)) for ratio in (2, 3, 4) for k in (-1, 0, 1)]
+_HARMONIC_TOP = 2_000.0
+_ACTIVITY_FLOOR = np.float32(0.03)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cues:
+    """How much each kind of evidence counts, in log odds."""
+
+    reach: int
+    """The bins on each side that count as neighbours."""
+    contour: float
+    """The component rises and falls with the source in neighbouring bins."""
+    contrast: float
+    """It leads its bin when the source leads the neighbouring ones."""
+    harmonics: float
+    """It rises and falls with the source at 2, 3 and 4 times its frequency."""
+    activity: float
+    """It sounds only while the source does, over the whole band."""
+    prominent_activity: float
+    """The same, added in proportion to the component's prominence."""
+    company: float
+    """The source has the rest of the bin: where one talker is alone, all components are theirs."""
+    delay: float
+    """It arrives with the source's delays."""
+    firmness: float
+    """Multiplies the log odds between rounds, so that doubt does not blur the sources."""
+
+
+def softmax(scores: Floats) -> Floats:
+    """Log odds (sources, ...) -> shares."""
+    odds = np.exp(scores - scores.max(axis=0))
+    return np.asarray(odds / odds.sum(axis=0))
+
+
+def activity(components: Components, shares: Floats) -> Floats:
+    """(sources, padded frames): how much of the voice band each source fills, with mean 1."""
+    n_bins = components.level.bins_below(VOICE_TOP)
+    weights = shares[..., :n_bins] * components.prominence[:, :n_bins]
+    sums = core.activity(components.amplitudes[:n_bins], weights, components.threads)
+    means = sums[:, : components.n_frames].mean(axis=1, keepdims=True)
+    return np.asarray(sums / (means + np.float32(1e-20)) + _ACTIVITY_FLOOR)
+
+
+def weigh(
+    components: Components, shares: Floats, cues: Cues, n_rounds: int, prior: Floats | None = None
+) -> Floats:
+    """Log odds (sources, components, bins), after rounds in which all components choose anew.
+
+    `prior` is added to the log odds. Without one the sources are still taking shape, and their
+    delays are found again in every round.
+    """
+    phases = Phases(components)
+    for index in range(n_rounds):
+        if index == 0 or prior is None:
+            bias = cues.delay * phases.agreement(phases.delays(shares))
+            if prior is not None:
+                bias += prior
+        scores = bias + _envelope_evidence(components, shares, cues)
+        if index + 1 < n_rounds:
+            shares = softmax(cues.firmness * scores)
+    return scores
+
+
+def _envelope_evidence(components: Components, shares: Floats, cues: Cues) -> Floats:
+    threads, prominence = components.threads, components.prominence
+    votes = shares * np.sqrt(np.sqrt(prominence))
+    contours = core.pool(components.contours, votes, False, threads)
+    scores = cues.contour * core.match(components.contours, contours, _near(cues.reach), threads)
+    harmonics = _harmonic_match(components, contours)
+    scores[..., : harmonics.shape[2]] += cues.harmonics * harmonics
+    del contours
+    contrasts = core.pool(components.contrasts, votes, False, threads)
+    links = _near(round(0.6 * cues.reach))
+    scores += cues.contrast * core.match(components.contrasts, contrasts, links, threads)
+    trust = cues.activity + cues.prominent_activity * prominence
+    scores += trust * activity_likelihood(components, activity(components, shares))
+    owned = shares * prominence
+    scores += cues.company * (owned.sum(axis=1, keepdims=True) - owned)
+    return np.asarray(scores)
+
+
+def activity_likelihood(components: Components, activities: Floats) -> Floats:
+    """Mean log likelihood of each component as Laplacian noise, its scale following an activity."""
+    n_frames = components.n_frames
+    sums = _sums_over_time(components.amplitudes, 1 / activities, components.threads)
+    scales = np.log(activities[:, :n_frames]).mean(axis=1)
+    return np.asarray(-np.log(sums / np.float32(n_frames)) - scales[:, None, None])
+
+
+def _harmonic_match(components: Components, contours: Floats) -> Floats:
+    amplitudes = components.amplitudes[: components.level.bins_below(_HARMONIC_TOP)]
+    ones, n_frames = np.ones((1, amplitudes.shape[2]), np.float32), components.n_frames
+    sums = _sums_over_time(amplitudes, ones, components.threads)
+    spread = np.sqrt(np.maximum(n_frames - sums**2 / np.float32(n_frames), np.float32(1e-3)))
+    matches = core.match(amplitudes, contours, _HARMONIC_LINKS, components.threads)
+    return np.asarray(matches / spread)
+
+
+def _sums_over_time(envelopes: Floats, weights: Floats, threads: int) -> Floats:
+    """(bins, components, frames) and (sources, frames) -> (sources, components, bins)."""
+    sums = core.inner(weights, envelopes.reshape(-1, envelopes.shape[2]), threads)
+    return np.ascontiguousarray(sums.reshape(len(weights), *envelopes.shape[:2]).swapaxes(1, 2))
+
+
+def _near(reach: int) -> list[tuple[int, int, float]]:
+    return [(1, offset, 1.0) for offset in range(-reach, reach + 1) if offset]

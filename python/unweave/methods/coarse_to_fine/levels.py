@@ -1,0 +1,83 @@
+"""The frame sizes through which the method passes, and the spectra at each."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from unweave._native import core
+from unweave._options import frame_size
+from unweave._tiles import unpack
+from unweave._types import Complexes, Floats, Tiles
+from unweave._windows import hann
+
+VOICE_TOP = 4_000.0
+"""Hz. Below it lies nearly all of speech's power, and the evidence of who speaks when."""
+_AUDIBLE_TOP = 24_000.0
+_FRAMES_IN_RECORDING = 9  # with fewer, a longer filter's errors outweigh what it gains
+_PLENTY_OF_FRAMES = 150  # with this many at half overlap, more overlap adds nothing
+
+
+@dataclass(frozen=True)
+class Level:
+    """A frame size, and the bins from 0 Hz that are worked on at that size."""
+
+    fs: float
+    n_fft: int
+    hop: int
+    n_bins: int
+
+    @classmethod
+    def of(cls, fs: float, n_fft: int, n_samples: int, top: float) -> "Level":
+        overlap = 2 if 2 * n_samples >= _PLENTY_OF_FRAMES * n_fft else 4
+        return cls(fs, n_fft, n_fft // overlap, min(n_fft // 2, int(top * n_fft / fs)) + 1)
+
+    @property
+    def spacing(self) -> float:
+        """Hz from one bin to the next."""
+        return self.fs / self.n_fft
+
+    def bins_below(self, frequency: float) -> int:
+        return min(self.n_bins, math.ceil(frequency / self.spacing))
+
+    def spectra(self, samples: Floats, threads: int) -> Tiles:
+        n_frames = samples.shape[1] // self.hop + 1
+        window, start = hann(self.n_fft), -self.n_fft // 2
+        return core.stft(samples, window, self.hop, start, n_frames, self.n_bins, threads)
+
+
+def plan(fs: float, n_samples: int, longest: float) -> list[Level]:
+    """Three levels, the last with frames as long as the recording allows, up to `longest` seconds.
+
+    Short frames tell who is who, and long ones hold the room's echo. Only the middle level covers
+    the whole band, since echoes die sooner at high frequencies.
+    """
+    unit = frame_size(None, fs)  # about 64 ms
+    allowed = min(n_samples / _FRAMES_IN_RECORDING, 1.2 * longest * fs) / unit
+    last = int(unit * 2.0 ** max(-1, math.floor(math.log2(allowed))))
+    sizes = min(2 * unit, max(last // 4, unit // 2)), max(last // 2, unit // 2), last
+    tops = VOICE_TOP, _AUDIBLE_TOP, VOICE_TOP
+    return [Level.of(fs, size, n_samples, top) for size, top in zip(sizes, tops, strict=True)]
+
+
+def whitening(spectra: Tiles, threads: int) -> Complexes:
+    """Demixing matrices (components, channels, bins) onto unit-power principal components."""
+    n_tiles, n_frames, n_channels, *entry = spectra.shape
+    covariances = np.zeros((n_tiles, 1, n_channels, n_channels, *entry), np.float32)
+    weights = np.full(n_frames, 1 / n_frames, np.float32)
+    core.update_covariances(covariances, 0, spectra, weights, 0.0, threads)
+    return core.whiten(unpack(covariances)[:, 0].transpose(1, 2, 0), threads)
+
+
+def carry_over(
+    demixing: Complexes, old: Level, new: Level, spectra: Tiles, threads: int
+) -> Complexes:
+    """A start for the new level: the nearest old bin's matrix, or whitening above the old band."""
+    ratio = new.n_fft // old.n_fft
+    n_known = min(new.n_bins, old.n_bins * ratio)
+    nearest = np.minimum((np.arange(n_known) + ratio // 2) // ratio, old.n_bins - 1)
+    parts = [demixing.take(nearest, axis=2)]
+    if n_known < new.n_bins:
+        tile, lane = divmod(n_known, spectra.shape[-1])
+        parts.append(whitening(spectra[tile:], threads)[..., lane:][..., : new.n_bins - n_known])
+    return np.ascontiguousarray(np.concatenate(parts, axis=2))

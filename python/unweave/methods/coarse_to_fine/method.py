@@ -1,0 +1,96 @@
+"""Likelihood joint diagonalisation from short frames to long ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from unweave._options import check_number
+from unweave._types import Complexes, Floats
+from unweave.methods.base import Job, Method, Solution
+from unweave.methods.coarse_to_fine import levels, microphones
+from unweave.methods.coarse_to_fine.components import Components, Progress
+from unweave.methods.coarse_to_fine.refining import (
+    LATER_PASSES,
+    Separation,
+    first_components,
+    first_shares,
+)
+from unweave.methods.coarse_to_fine.response import to_taps
+from unweave.methods.coarse_to_fine.seeding import seed
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoarseToFine(Method):
+    """The default method, made for real rooms.
+
+    It splits each frequency bin into independent components and gives each component to the source
+    that it resembles, first at short frames and then at ever longer ones. Its cost is the negative
+    log likelihood per bin, frame and microphone, counted from the start.
+
+    Parameters
+    ----------
+    longest_frame : float
+        Seconds that a frame, and so the filter, may last. The recording's length sets the frame
+        size within this bound.
+    """
+
+    longest_frame: float = 2.0
+
+    def __post_init__(self) -> None:
+        check_number("longest_frame", self.longest_frame, 0.03, 4)
+
+    def solve(self, job: Job) -> Solution:
+        progress = _running_cost(job.report)
+        n_channels, n_samples = job.samples.shape
+        n_sources = job.n_sources or n_channels
+        if n_sources == 1:
+            return _whole(job)
+        first, *later = levels.plan(job.fs, n_samples, self.longest_frame)
+        count = max(microphones.ENOUGH, n_sources)
+        rows = microphones.most_different(job.samples, count, job.ref_channel or 0)
+        samples = job.samples if len(rows) == n_channels else job.samples[rows]
+
+        components = first_components(samples, first, progress, job.threads)
+        shares = first_shares(components, seed(components, n_sources))
+        if job.ref_channel is None:
+            references = microphones.nearest(components, shares)
+        else:
+            references = [rows.index(job.ref_channel)] * n_sources
+        mixing = _mixing(components, shares, rows, n_channels)
+        separation = Separation(components, shares, references)
+        del components
+        for level, passes in zip(later, LATER_PASSES, strict=True):
+            separation.refine(samples, level, passes, progress)
+
+        taps = np.zeros((n_sources, n_channels, later[-1].n_fft), np.float32)
+        taps[:, rows] = to_taps(separation.response)
+        return Solution(taps=taps, lookahead=taps.shape[2] // 2, mixing=mixing, converged=True)
+
+
+def _running_cost(report: Callable[[float], None]) -> Progress:
+    cost = 0.0
+    report(cost)
+
+    def progress(change: float) -> None:
+        nonlocal cost
+        cost += change
+        report(cost)
+
+    return progress
+
+
+def _whole(job: Job) -> Solution:
+    """One source is all that the reference microphone hears."""
+    n_channels = len(job.samples)
+    taps = np.eye(n_channels, dtype=np.float32)[None, job.ref_channel or 0, :, None]
+    mixing = np.ones((2, n_channels, 1), np.complex64)
+    return Solution(taps=taps, lookahead=0, mixing=mixing, converged=True)
+
+
+def _mixing(components: Components, shares: Floats, rows: list[int], n_channels: int) -> Complexes:
+    """Each source's cross-spectra with the first microphone, as `Solution.mixing`."""
+    level, mixing = components.level, components.mixing
+    whole = np.zeros((level.n_fft // 2 + 1, n_channels, len(shares)), np.complex64)
+    whole[: level.n_bins, rows] = np.einsum("cmf,smf->fcs", mixing * mixing[0].conj(), shares)
+    return whole

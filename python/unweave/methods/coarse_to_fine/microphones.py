@@ -1,0 +1,28 @@
+"""Which microphones the method listens to."""
+
+import numpy as np
+
+from unweave._native import core
+from unweave._types import Floats
+from unweave.methods.coarse_to_fine.components import Components
+
+ENOUGH = 8
+"""More microphones add more unknowns than a recording can settle, at a cost of their cube."""
+
+
+def most_different(samples: Floats, count: int, first: int) -> list[int]:
+    """`count` rows, ascending: `first`, then each time the one that the chosen explain least."""
+    if count >= len(samples):
+        return list(range(len(samples)))
+    unexplained, chosen = core.gram(samples), [first]
+    while len(chosen) < count:
+        column = unexplained[chosen[-1]]
+        unexplained = unexplained - np.outer(column, column / column[chosen[-1]])
+        chosen.append(int(unexplained.diagonal().argmax()))
+    return sorted(chosen)
+
+
+def nearest(components: Components, shares: Floats) -> list[int]:
+    """For each source, the microphone that hears most of it."""
+    heard = np.einsum("smf,cmf->sc", shares, np.abs(components.mixing) ** 2)
+    return [int(row) for row in heard.argmax(axis=1)]

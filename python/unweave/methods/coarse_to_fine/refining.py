@@ -1,0 +1,115 @@
+"""From a first grouping at short frames to a filter at long ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unweave._types import Complexes, Floats
+from unweave.methods.coarse_to_fine import levels
+from unweave.methods.coarse_to_fine.components import Components, Progress, diagonalize
+from unweave.methods.coarse_to_fine.grouping import Cues, softmax, weigh
+from unweave.methods.coarse_to_fine.levels import Level
+from unweave.methods.coarse_to_fine.response import interpolate
+
+FIRST_CUES = Cues(
+    reach=3,
+    contour=0.4,
+    contrast=0.5,
+    harmonics=2.4,
+    activity=1.9,
+    prominent_activity=1.6,
+    company=0.55,
+    delay=0.45,
+    firmness=5.5,
+)
+LATER_CUES = Cues(
+    reach=10,
+    contour=2.4,
+    contrast=0.6,
+    harmonics=1.15,
+    activity=1.4,
+    prominent_activity=1.8,
+    company=0.9,
+    delay=0.4,
+    firmness=3.8,
+)
+_CONFIDENCE = 1.15  # multiplies the log odds in a filter, which hedges where they are small
+_RUMBLE_TOP = 45.0  # Hz; no voice lies below, and nothing there can be told apart
+
+
+@dataclass(frozen=True)
+class Pass:
+    """Iterations of the per-bin separation, then rounds of grouping."""
+
+    n_iter: int
+    n_rounds: int
+    loyalty: float
+    """The log odds that a component gets for the source whose filter passed it before."""
+    guided: bool = False
+    """Whether the separation is told each source's power by the bins nearby."""
+
+
+FIRST_PASS = Pass(10, 3, 0.0)
+LATER_PASSES = ((Pass(5, 3, 0.2),), (Pass(4, 2, 1.7), Pass(3, 1, 0.7, guided=True)))
+
+
+def first_components(samples: Floats, level: Level, progress: Progress, threads: int) -> Components:
+    spectra = level.spectra(samples, threads)
+    demixing = levels.whitening(spectra, threads)[..., : level.n_bins].copy()
+    diagonalize(spectra, demixing, FIRST_PASS.n_iter, progress, threads)
+    return Components(level, spectra, demixing, threads)
+
+
+def first_shares(components: Components, seeded: Floats) -> Floats:
+    """Spreads a grouping of some components to all of them."""
+    return softmax(_CONFIDENCE * weigh(components, seeded, FIRST_CUES, FIRST_PASS.n_rounds))
+
+
+class Separation:
+    """The sources as they are known so far.
+
+    Attributes
+    ----------
+    components, shares
+        Those of the latest level.
+    response : complex (sources, channels, n_fft / 2 + 1)
+        Their filter, and above their band that of the level before.
+    """
+
+    def __init__(self, components: Components, shares: Floats, references: list[int]) -> None:
+        self.references = references
+        n_sources, n_channels = shares.shape[:2]
+        shape = n_sources, n_channels, components.level.n_fft // 2 + 1
+        self.response: Complexes = np.zeros(shape, np.complex64)
+        self.response[np.arange(n_sources), references] = 1 / n_sources
+        self._adopt(components, shares)
+
+    def refine(
+        self, samples: Floats, level: Level, passes: tuple[Pass, ...], progress: Progress
+    ) -> None:
+        """Separate and group again at another level, starting from what is known."""
+        threads = self.components.threads
+        demixing, old = self.components.demixing, self.components.level
+        del self.components  # its arrays are large
+        spectra = level.spectra(samples, threads)
+        demixing = levels.carry_over(demixing, old, level, spectra, threads)
+        self.response = interpolate(self.response, level.n_fft)
+        for step in passes:
+            guide = None
+            if step.guided:
+                guide = self.components.guide(self.shares)
+                del self.components
+            diagonalize(spectra, demixing, step.n_iter, progress, threads, guide)
+            del guide
+            self._regroup(Components(level, spectra, demixing, threads), step)
+
+    def _regroup(self, components: Components, step: Pass) -> None:
+        known = components.shares_in(self.response, self.references)
+        start, prior = softmax(6 * known), step.loyalty * known
+        scores = weigh(components, start, LATER_CUES, step.n_rounds, prior)
+        self._adopt(components, softmax(_CONFIDENCE * scores))
+
+    def _adopt(self, components: Components, shares: Floats) -> None:
+        self.components, self.shares, level = components, shares, components.level
+        self.response[..., : level.n_bins] = components.response(shares, self.references)
+        self.response[..., : level.bins_below(_RUMBLE_TOP)] = 0

@@ -1,0 +1,78 @@
+"""The first grouping, from nothing: a search for the partition that the most bins agree with."""
+
+import numpy as np
+
+from unweave._native import core
+from unweave._types import Floats, Integers
+from unweave.methods.coarse_to_fine.components import Components
+from unweave.methods.coarse_to_fine.grouping import softmax
+
+_LOWEST = 750.0  # Hz; below it the room, more than the seat, decides how a sound arrives
+_MOST_NODES = 2_048
+_STARTS = 4
+_FIRMNESS = np.geomspace(0.5, 4, 12).tolist()
+_ADJACENT = 0.3  # adjacent bins overlap, so their likeness is no evidence
+_ECHO_PENALTY = 0.15
+
+
+def seed(components: Components, n_sources: int) -> Floats:
+    """Shares (sources, components, bins) for each bin's strongest components; the rest get none."""
+    bins, strongest = _nodes(components, n_sources)
+    affinity = _affinity(components, bins, strongest)
+    # All strong components against all weak ones is also how one talker splits from their echo.
+    ranks = components.prominence[strongest, bins]
+    ranks = (ranks - ranks.mean(axis=0)).T.ravel()
+    leanings = _anneal(affinity, ranks / (np.linalg.norm(ranks) + 1e-9), n_sources, components)
+    shares = np.full((n_sources, *components.prominence.shape), 1e-4, np.float32)
+    chosen = leanings.reshape(n_sources, len(bins), n_sources).swapaxes(1, 2) + 1 / n_sources
+    shares[:, strongest, bins] += np.maximum(chosen, 0)
+    return shares
+
+
+def _nodes(components: Components, count: int) -> tuple[Integers, Integers]:
+    """The bins that are searched, and the (count, bins) strongest components of each."""
+    level = components.level
+    bins = np.arange(min(level.bins_below(_LOWEST), level.n_bins // 4), level.n_bins)
+    bins = bins[:: -(-len(bins) * count // _MOST_NODES)]
+    return bins, np.argsort(-components.prominence[:, bins], axis=0)[:count]
+
+
+def _affinity(components: Components, bins: Integers, strongest: Integers) -> Floats:
+    """How alike every two nodes lead their bins, scaled so that no loud band outvotes the rest."""
+    amplitudes, threads = components.amplitudes[bins[:, None], strongest.T], components.threads
+    contrasts = core.contrasts(amplitudes, components.n_frames, threads)
+    contrasts = contrasts.reshape(-1, contrasts.shape[2])
+    affinity = core.inner(contrasts, contrasts, threads)
+    blocks, index = affinity.reshape(2 * amplitudes.shape[:2]), np.arange(len(bins))
+    blocks[index, :, index] = 0
+    blocks[index[1:], :, index[:-1]] *= _ADJACENT
+    blocks[index[:-1], :, index[1:]] *= _ADJACENT
+    scale = 1 / np.sqrt(np.abs(affinity).sum(axis=1) + np.float32(1e-9))
+    affinity *= scale
+    affinity *= scale[:, None]
+    return affinity
+
+
+def _anneal(affinity: Floats, ranks: Floats, n_sources: int, components: Components) -> Floats:
+    """Mean-field annealing from a few starts; the best one's shares, less 1 / sources."""
+
+    def discount(values: Floats) -> Floats:
+        along = (values * ranks).sum(axis=2, keepdims=True)
+        return np.asarray(values - _ECHO_PENALTY * along * ranks)
+
+    shape = n_sources, _STARTS, len(affinity)
+    leanings = _scatter(shape)
+    leanings -= leanings.mean(axis=0)
+    for firmness in _FIRMNESS:
+        rows = discount(leanings).reshape(-1, shape[2])
+        pull = discount(core.inner(rows, affinity, components.threads).reshape(shape))
+        agreement = (pull * leanings).sum(axis=(0, 2))
+        pull *= firmness / np.sqrt((pull**2).mean(axis=(0, 2), keepdims=True) + np.float32(1e-30))
+        leanings = 0.3 * leanings + 0.7 * (softmax(pull) - 1 / n_sources)
+    return np.asarray(leanings[:, agreement.argmax()])
+
+
+def _scatter(shape: tuple[int, int, int]) -> Floats:
+    """Small numbers with no pattern, the same on every run. numpy.random is slow to import."""
+    squares = np.arange(np.prod(shape), dtype=float) ** 2
+    return (0.3 * ((squares * 0.6180339887498949) % 1 - 0.5)).astype(np.float32).reshape(shape)
