@@ -127,9 +127,7 @@ def test_a_useless_third_channel(trial, channels):
 
 
 @pytest.mark.parametrize("factor", [3, 6])
-def test_upsampled(trial, factor, request):
-    if factor == 6 and trial.method is METHODS["penalized"]:
-        request.applymarker(pytest.mark.xfail(reason="stops early among empty bins", strict=False))
+def test_upsampled(trial, factor):
     x = resample_poly(trial.x, factor, 1, axis=1).astype(np.float32)
     assert trial.loss(resample_poly(trial.separate(x, factor * FS), 1, factor, axis=1)) < 1
 

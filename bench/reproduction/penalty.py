@@ -16,7 +16,7 @@ WEIGHTS, ETAS = (0.001, 0.01, 0.1, 1, 10), (0, 1, 0.5)
 
 def fits(sets, weight, eta=0.1, step=STEPS[0]):
     """(sources, images, fit) for each set that does not diverge."""
-    method = unweave.Penalized(n_fft=512, penalty_weight=weight, eta=eta, step=step)
+    method = unweave.Penalized(n_fft=512, tolerance=2e-4, penalty_weight=weight, eta=eta, step=step)
     results = []
     for sources in sets:
         images = through("Wang", sources)

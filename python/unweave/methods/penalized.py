@@ -25,6 +25,9 @@ class Penalized(LeastSquaresMethod):
     ----------
     n_blocks : int
         Blocks of time whose covariances are diagonalised.
+    tolerance : float
+        Stop when ten iterations in a row change the cost by less than this share of it. The cost
+        crosses a plateau early on, where a larger value stops.
     penalty : {"diagonal", "unitary"}
         Pulls the diagonal of each demixing matrix towards one, or the matrix towards a unitary one.
     penalty_weight : float
@@ -38,6 +41,7 @@ class Penalized(LeastSquaresMethod):
     """
 
     n_blocks: int = 5
+    tolerance: float = 5e-5
     penalty: Literal["diagonal", "unitary"] = "diagonal"
     penalty_weight: float = 0.01
     eta: float = 0.1

@@ -13,7 +13,7 @@ def regress(taps: Floats, covariance: Complexes) -> Complexes:
 
     It equals the inverse of the demixing matrix where the outputs are uncorrelated. But the
     least-squares cost is also small where that matrix is nearly singular and has separated nothing,
-    and there the inverse makes both outputs louder than the microphone. A regression cannot.
+    and there the inverse can make an output louder than the microphone. A regression cannot.
     """
     demixing = np.fft.rfft(taps, 2 * (len(covariance) - 1)).T  # transposed
     cross = covariance @ demixing.conj()
