@@ -36,6 +36,9 @@ endif()
 set(UNWEAVE_INSTRUCTION_SETS "${instruction_sets}" CACHE STRING "Variants of the core to build")
 set(flags_avx2 -mavx2 -mfma)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512cd -mavx512dq -mavx512bw)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU") # GCC 12 warns about its own AVX-512 intrinsics
+  list(APPEND flags_avx512 -Wno-maybe-uninitialized -Wno-uninitialized)
+endif()
 
 function(add_extension name)
   pybind11_add_module(${name} ${ARGN})

@@ -10,6 +10,8 @@ from unweave._types import Complexes, Floats
 from unweave.methods.base import Job, Method, Solution
 from unweave.methods.coarse_to_fine import levels, microphones
 from unweave.methods.coarse_to_fine.components import Components, Progress
+from unweave.methods.coarse_to_fine.counting import count
+from unweave.methods.coarse_to_fine.levels import Level
 from unweave.methods.coarse_to_fine.refining import (
     LATER_PASSES,
     Separation,
@@ -43,16 +45,14 @@ class CoarseToFine(Method):
     def solve(self, job: Job) -> Solution:
         progress = _running_cost(job.report)
         n_channels, n_samples = job.samples.shape
-        n_sources = job.n_sources or n_channels
-        if n_sources == 1:
+        if job.n_sources == 1:
             return _whole(job)
         first, *later = levels.plan(job.fs, n_samples, self.longest_frame)
-        count = max(microphones.ENOUGH, n_sources)
-        rows = microphones.most_different(job.samples, count, job.ref_channel or 0)
-        samples = job.samples if len(rows) == n_channels else job.samples[rows]
-
-        components = first_components(samples, first, progress, job.threads)
-        shares = first_shares(components, seed(components, n_sources))
+        rows, components, shares = _find_sources(job, first, progress)
+        n_sources = len(shares)
+        if n_sources == 1:
+            return _whole(job)
+        samples = _rows_of(job.samples, rows)
         if job.ref_channel is None:
             references = microphones.nearest(components, shares)
         else:
@@ -66,6 +66,26 @@ class CoarseToFine(Method):
         taps = np.zeros((n_sources, n_channels, later[-1].n_fft), np.float32)
         taps[:, rows] = to_taps(separation.response)
         return Solution(taps=taps, lookahead=taps.shape[2] // 2, mixing=mixing, converged=True)
+
+
+def _find_sources(
+    job: Job, level: Level, progress: Progress
+) -> tuple[list[int], Components, Floats]:
+    """The microphones to use, their components at short frames, and the sources' shares in them."""
+    n_channels = len(job.samples)
+    for n_rows in (max(microphones.ENOUGH, job.n_sources or 0), n_channels):
+        rows = microphones.most_different(job.samples, n_rows, job.ref_channel or 0)
+        components = first_components(_rows_of(job.samples, rows), level, progress, job.threads)
+        if job.n_sources:
+            return rows, components, first_shares(components, seed(components, job.n_sources))
+        shares = count(components)
+        if len(shares) < len(rows) or len(rows) == n_channels:
+            break
+    return rows, components, shares
+
+
+def _rows_of(samples: Floats, rows: list[int]) -> Floats:
+    return samples if len(rows) == len(samples) else samples[rows]
 
 
 def _running_cost(report: Callable[[float], None]) -> Progress:
