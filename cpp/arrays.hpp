@@ -12,6 +12,7 @@
 
 #include "binding.hpp"
 #include "lanes.hpp"
+#include "storage.hpp"
 
 namespace unweave {
 
@@ -81,10 +82,9 @@ View<T, Rank> view(ArrayOf<Scalar>& array, const char* name, const Index (&expec
   return result;
 }
 
-// A new, uninitialised float32 array of elements T that starts on a cache line, with its view.
+// A new, uninitialised float32 array of elements T, with its view.
 template <class T, std::size_t Rank>
 std::pair<Array, View<T, Rank>> allocate(const Index (&shape)[Rank]) {
-  constexpr Index kLineFloats = 16;
   std::vector<Index> axes(shape, shape + Rank);
   for (const Index length : element_shape<T>()) axes.push_back(length);
   double size = 1;
@@ -93,10 +93,8 @@ std::pair<Array, View<T, Rank>> allocate(const Index (&shape)[Rank]) {
     size *= static_cast<double>(length);
   }
   require(size < 1e12, "the result would be too large");
-  Array storage(static_cast<Index>(size) + kLineFloats);
-  float* start = storage.mutable_data();
-  start += -(reinterpret_cast<std::uintptr_t>(start) / sizeof(float)) % kLineFloats;
-  Array array(axes, start, storage);
+  const auto [start, owner] = storage(static_cast<std::size_t>(size) * sizeof(float));
+  Array array(axes, static_cast<float*>(start), owner);
   return {array, view<T>(array, "result", shape)};
 }
 

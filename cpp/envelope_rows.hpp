@@ -3,8 +3,11 @@
 #pragma once
 
 #include "arrays.hpp"
+#include "shuffles.hpp"
 
 namespace unweave {
+
+using Envelopes = View<const float, 3>;
 
 constexpr Index kFramePad = 16;
 
@@ -29,7 +32,7 @@ inline void store_envelopes(const Lane* series, Index tile, Index row, const Vie
   for (Index t = 0; t < out.shape[2]; t += kLanes) {
     Lane block[kLanes];
     std::copy_n(series + t, kLanes, block);
-    xsimd::transpose(block, block + kLanes);
+    transpose(block);
     for (Index lane = 0; lane < kLanes; ++lane)
       if (lane < count) block[lane].store_unaligned(start + lane * stride + t);
   }
@@ -43,7 +46,26 @@ inline void load_envelopes(const View<const float, 3>& in, Index tile, Index row
   for (Index t = 0; t < in.shape[2]; t += kLanes) {
     for (Index lane = 0; lane < kLanes; ++lane)
       series[t + lane] = Lane::load_unaligned(starts[lane] + t);
-    xsimd::transpose(series + t, series + t + kLanes);
+    transpose(series + t);
+  }
+}
+
+UNWEAVE_INLINE Lane load(const float* values) { return Lane::load_unaligned(values); }
+
+// out = the sum of weights[k] * rows[k], or of weights[k] * rows[k]^2.
+template <bool Squared>
+UNWEAVE_INLINE void add_rows(const float* const* rows, const float* weights, Index count,
+                             Index length, float* out) {
+  constexpr Index kParts = kFramePad / kLanes;
+  for (Index t = 0; t < length; t += kFramePad) {
+    Lane sums[kParts];
+    for (Lane& sum : sums) sum = Lane(0.f);
+    for (Index k = 0; k < count; ++k)
+      for (Index part = 0; part < kParts; ++part) {
+        const Lane value = load(rows[k] + t + part * kLanes);
+        sums[part] = xsimd::fma(Squared ? value * value : value, Lane(weights[k]), sums[part]);
+      }
+    for (Index part = 0; part < kParts; ++part) sums[part].store_unaligned(out + t + part * kLanes);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <pocketfft.hpp>
 
 #include "arrays.hpp"
+#include "shuffles.hpp"
 
 namespace unweave {
 
@@ -41,8 +42,8 @@ class RealFft {
       re[i] = 2 * bin <= size_ ? spectrum[bin ? 2 * bin - 1 : 0] : Lane(0.f);
       im[i] = bin && 2 * bin < size_ ? spectrum[2 * bin] : Lane(0.f);
     }
-    xsimd::transpose(re, re + kLanes);
-    xsimd::transpose(im, im + kLanes);
+    transpose(re);
+    transpose(im);
     for (Index lane = 0; lane < kLanes; ++lane) store(lane, Complex{re[lane], im[lane]});
   }
 
@@ -55,8 +56,8 @@ class RealFft {
       re[lane] = value.re;
       im[lane] = value.im;
     }
-    xsimd::transpose(re, re + kLanes);
-    xsimd::transpose(im, im + kLanes);
+    transpose(re);
+    transpose(im);
     for (Index i = 0; i < kLanes; ++i) {
       const Index bin = tile * kLanes + i;
       if (2 * bin <= size_) spectrum[bin ? 2 * bin - 1 : 0] = re[i];
@@ -91,7 +92,7 @@ void interleave(const Excerpt (&rows)[kLanes], Index count, Store&& store) {
   for (Index first = 0; first < count; first += kLanes) {
     Lane block[kLanes];
     for (Index lane = 0; lane < kLanes; ++lane) block[lane] = rows[lane].load(first);
-    xsimd::transpose(block, block + kLanes);
+    transpose(block);
     for (Index i = 0; i < kLanes; ++i)
       if (first + i < count) store(first + i, block[i]);
   }

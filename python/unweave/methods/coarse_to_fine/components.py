@@ -41,7 +41,7 @@ class Components:
     @cached_property
     def contrasts(self) -> Floats:
         """(bins, components, padded frames): when a component leads the others in its bin."""
-        return core.contrasts(self.amplitudes, self.n_frames, self.threads)
+        return core.contrasts(self.amplitudes, self.prominence, self.n_frames, self.threads)
 
     def guide(self, shares: Floats) -> Floats:
         """The power over time that each component should have, by its source in nearby bins."""

@@ -6,6 +6,8 @@ from unweave._types import Floats
 from unweave.methods.coarse_to_fine.components import Components
 from unweave.methods.coarse_to_fine.levels import VOICE_TOP
 
+_SPACING = 8.0  # Hz; bins this far apart resolve delays of up to 60 ms
+
 
 class Phases:
     """Each component's phase from one microphone to the next, weighted by its prominence."""
@@ -19,14 +21,16 @@ class Phases:
 
     def delays(self, shares: Floats) -> Floats:
         """(sources, pairs): the delays in seconds that best explain each source's phases."""
-        n_bins = self._level.bins_below(VOICE_TOP)
+        merged = max(1, int(_SPACING / self._level.spacing))
+        n_bins = self._level.bins_below(VOICE_TOP) // merged * merged
         real, imag = (
             np.einsum("pmf,smf->spf", part[..., :n_bins], shares[..., :n_bins])
             for part in (self._real, self._imag)
         )
-        size = 8 << (n_bins - 1).bit_length()
-        lags = np.fft.irfft(real + np.complex64(1j) * imag, size).argmax(axis=-1)
-        return np.asarray(((lags + size // 2) % size - size // 2) / (size * self._level.spacing))
+        cross = np.add.reduceat(real + np.complex64(1j) * imag, range(0, n_bins, merged), axis=2)
+        size = 8 << (n_bins // merged - 1).bit_length()
+        lags = (np.fft.irfft(cross, size).argmax(axis=-1) + size // 2) % size - size // 2
+        return np.asarray(lags / (size * merged * self._level.spacing))
 
     def agreement(self, delays: Floats) -> Floats:
         """(sources, components, bins): how well each component fits each source's delays."""

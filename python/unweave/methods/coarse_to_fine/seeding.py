@@ -9,6 +9,7 @@ from unweave.methods.coarse_to_fine.grouping import softmax
 
 _LOWEST = 750.0  # Hz; below it the room, more than the seat, decides how a sound arrives
 _MOST_NODES = 2_048
+_WHOLE = 16  # the core is quickest on rows of whole multiples of this
 _STARTS = 4
 _FIRMNESS = np.geomspace(0.5, 4, 12).tolist()
 _ADJACENT = 0.3  # adjacent bins overlap, so their likeness is no evidence
@@ -34,13 +35,15 @@ def _nodes(components: Components, count: int) -> tuple[Integers, Integers]:
     level = components.level
     bins = np.arange(min(level.bins_below(_LOWEST), level.n_bins // 4), level.n_bins)
     bins = bins[:: -(-len(bins) * count // _MOST_NODES)]
+    bins = bins[: len(bins) // _WHOLE * _WHOLE or None]
     return bins, np.argsort(-components.prominence[:, bins], axis=0)[:count]
 
 
 def _affinity(components: Components, bins: Integers, strongest: Integers) -> Floats:
     """How alike every two nodes lead their bins, scaled so that no loud band outvotes the rest."""
     amplitudes, threads = components.amplitudes[bins[:, None], strongest.T], components.threads
-    contrasts = core.contrasts(amplitudes, components.n_frames, threads)
+    prominence = components.prominence[strongest, bins]
+    contrasts = core.contrasts(amplitudes, prominence, components.n_frames, threads)
     contrasts = contrasts.reshape(-1, contrasts.shape[2])
     affinity = core.inner(contrasts, contrasts, threads)
     blocks, index = affinity.reshape(2 * amplitudes.shape[:2]), np.arange(len(bins))
@@ -64,8 +67,9 @@ def _anneal(affinity: Floats, ranks: Floats, n_sources: int, components: Compone
     leanings = _scatter(shape)
     leanings -= leanings.mean(axis=0)
     for firmness in _FIRMNESS:
-        rows = discount(leanings).reshape(-1, shape[2])
-        pull = discount(core.inner(rows, affinity, components.threads).reshape(shape))
+        rows = discount(leanings[1:]).reshape(-1, shape[2])  # the sources' leanings add up to zero
+        pull = discount(core.inner(rows, affinity, components.threads).reshape(-1, *shape[1:]))
+        pull = np.concatenate([-pull.sum(axis=0, keepdims=True), pull])
         agreement = (pull * leanings).sum(axis=(0, 2))
         pull *= firmness / np.sqrt((pull**2).mean(axis=(0, 2), keepdims=True) + np.float32(1e-30))
         leanings = 0.3 * leanings + 0.7 * (softmax(pull) - 1 / n_sources)
