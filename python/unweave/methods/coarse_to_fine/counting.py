@@ -6,46 +6,70 @@ import numpy as np
 
 from unweave._native import core
 from unweave._types import Floats
+from unweave.methods.coarse_to_fine import levels
 from unweave.methods.coarse_to_fine.components import Components
-from unweave.methods.coarse_to_fine.grouping import activity
+from unweave.methods.coarse_to_fine.levels import VOICE_TOP, Level
 from unweave.methods.coarse_to_fine.refining import first_shares
 from unweave.methods.coarse_to_fine.seeding import seed
 
 _LOWEST = 200.0  # Hz
-_ECHO = (1.0, 0.6, 0.36)  # the power that may linger 1, 2 and 3 frames after a sound
-_CLEAR_LEAD = 3.0
+_RUMBLE_TOP = 100.0
+_ECHO = (0.7, 0.4, 0.2)  # the power that may linger 1, 2 and 3 frames after a sound
+_CLEAR_LEAD = 8.0
+_SAMPLED_BINS = 512
+# Log odds for each of `_measures`: a logistic fit to measured and simulated rooms.
+_WEIGHTS = (18.4, 1.4, 2.2, 9.2, -4.5, 9.3)
 
 
-def count(components: Components) -> Floats:
-    """The shares (sources, components, bins) of the most sources that are all distinct."""
+def count(components: Components, samples: Floats, later: list[Level]) -> Floats:
+    """The shares (sources, components, bins) of the most groups that are all sources."""
+    shorter, longer = (_principal_shares(samples, level, components.threads) for level in later)
     best: Floats = np.ones((1, *components.prominence.shape), np.float32)
-    for n_sources in range(2, len(components.prominence) + 1):
+    for n_sources in range(2, len(samples) + 1):
         shares = first_shares(components, seed(components, n_sources))
-        if not distinct(components, shares):
+        if np.dot(_WEIGHTS, _measures(components, shares, longer - shorter)) < 0:
             break
         best = shares
     return best
 
 
-def distinct(components: Components, shares: Floats) -> bool:
-    """Whether every group is a source, and not another's echo or the room's diffuse noise.
+def _measures(components: Components, shares: Floats, persistence: Floats) -> list[float]:
+    """What tells a source from another's echo, and from the room's faint noise.
 
-    A source has moments of its own, and its onsets are no other's. The line between the two
-    measures is a logistic fit to measured and simulated rooms.
+    A source's principal component keeps its power when the frames grow, while an echo's is drawn
+    into its source's. A source also has moments of its own, and a fair part of the power.
     """
+    n_sources, n_channels, _ = shares.shape
     firm = shares**3 / (shares**3).sum(axis=0)
-    alone = 2.2 * math.log(_least_own_power(components, firm) + 1e-3)
-    return alone - 6.5 * _most_shared_onsets(components, firm) + 11.4 > 0
+    powers = (firm * components.power)[..., components.level.bins_below(_RUMBLE_TOP) :].sum((1, 2))
+    return [
+        float(persistence[n_sources - 1]),
+        math.log(_least_own_power(components, firm) + 1e-3),
+        math.log(powers.min() / powers.mean() + 1e-9),
+        math.log(n_sources),
+        math.log(n_channels),
+        1.0,
+    ]
+
+
+def _principal_shares(samples: Floats, level: Level, threads: int) -> Floats:
+    """The mean log share of a bin's power in each principal component, strongest first."""
+    voiced = Level(level.fs, level.n_fft, level.hop, level.bins_below(VOICE_TOP))
+    covariances = levels.covariances(voiced.spectra(samples, threads), threads)
+    covariances = covariances[_lowest_bin(voiced) : voiced.n_bins]
+    powers = np.linalg.eigvalsh(covariances[:: -(-len(covariances) // _SAMPLED_BINS)])[:, ::-1]
+    shares = np.maximum(powers, 0) / (powers.sum(axis=1, keepdims=True) + 1e-30)
+    return np.asarray(np.log(shares + 1e-5).mean(axis=0))
 
 
 def _least_own_power(components: Components, shares: Floats) -> float:
     """The least share of a bin's power that a group has where no echo of the others explains it."""
-    level = components.level
-    lowest = min(level.bins_below(_LOWEST), level.n_bins // 4)
     powers = core.pool(
         components.amplitudes, shares * components.prominence, True, components.threads
     )
-    powers = np.ascontiguousarray(powers[lowest::3, :, : components.n_frames])
+    powers = np.ascontiguousarray(
+        powers[_lowest_bin(components.level) :: 3, :, : components.n_frames]
+    )
     lingering = powers.copy()
     for lag, decay in enumerate(_ECHO, 1):
         np.maximum(lingering[..., lag:], decay * powers[..., :-lag], out=lingering[..., lag:])
@@ -53,12 +77,5 @@ def _least_own_power(components: Components, shares: Floats) -> float:
     return float((powers * (powers > _CLEAR_LEAD * others)).mean(axis=(0, 2)).min())
 
 
-def _most_shared_onsets(components: Components, shares: Floats) -> float:
-    """The highest correlation between two groups' changes of level, up to a frame apart."""
-    steps = np.diff(np.log(activity(components, shares)[:, : components.n_frames]))
-    steps /= np.sqrt((steps**2).sum(axis=1, keepdims=True)) + 1e-9
-    apart = ~np.eye(len(steps), dtype=bool)
-    return max(
-        float(np.einsum("at,bt->ab", steps, np.roll(steps, lag, axis=1))[apart].max())
-        for lag in (0, 1)
-    )
+def _lowest_bin(level: Level) -> int:
+    return min(level.bins_below(_LOWEST), level.n_bins // 4)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unweave._fft import fast_size
 from unweave._native import core
 from unweave._options import frame_size
 from unweave._tiles import unpack
@@ -14,7 +15,7 @@ from unweave._windows import hann
 VOICE_TOP = 4_000.0
 """Hz. Below it lies nearly all of speech's power, and the evidence of who speaks when."""
 _AUDIBLE_TOP = 24_000.0
-_FRAMES_IN_RECORDING = 9  # with fewer, a longer filter's errors outweigh what it gains
+_FRAMES_IN_RECORDING = 10  # with fewer, a longer filter's errors outweigh what it gains
 _PLENTY_OF_FRAMES = 150  # with this many at half overlap, more overlap adds nothing
 
 
@@ -53,29 +54,33 @@ def plan(fs: float, n_samples: int, longest: float) -> list[Level]:
     the whole band, since echoes die sooner at high frequencies.
     """
     unit = frame_size(None, fs)  # about 64 ms
-    allowed = min(n_samples / _FRAMES_IN_RECORDING, 1.2 * longest * fs) / unit
-    last = int(unit * 2.0 ** max(-1, math.floor(math.log2(allowed))))
+    last = max(unit // 2, 8 * fast_size(min(n_samples / _FRAMES_IN_RECORDING, longest * fs) / 8))
     sizes = min(2 * unit, max(last // 4, unit // 2)), max(last // 2, unit // 2), last
     tops = VOICE_TOP, _AUDIBLE_TOP, VOICE_TOP
     return [Level.of(fs, size, n_samples, top) for size, top in zip(sizes, tops, strict=True)]
 
 
+def covariances(spectra: Tiles, threads: int) -> Complexes:
+    """(bins of whole tiles, channels, channels), over all frames."""
+    n_tiles, n_frames, n_channels, *entry = spectra.shape
+    sums = np.zeros((n_tiles, 1, n_channels, n_channels, *entry), np.float32)
+    weights = np.full(n_frames, 1 / n_frames, np.float32)
+    core.update_covariances(sums, 0, spectra, weights, 0.0, threads)
+    return unpack(sums)[:, 0]
+
+
 def whitening(spectra: Tiles, threads: int) -> Complexes:
     """Demixing matrices (components, channels, bins) onto unit-power principal components."""
-    n_tiles, n_frames, n_channels, *entry = spectra.shape
-    covariances = np.zeros((n_tiles, 1, n_channels, n_channels, *entry), np.float32)
-    weights = np.full(n_frames, 1 / n_frames, np.float32)
-    core.update_covariances(covariances, 0, spectra, weights, 0.0, threads)
-    return core.whiten(unpack(covariances)[:, 0].transpose(1, 2, 0), threads)
+    return core.whiten(covariances(spectra, threads).transpose(1, 2, 0), threads)
 
 
 def carry_over(
     demixing: Complexes, old: Level, new: Level, spectra: Tiles, threads: int
 ) -> Complexes:
     """A start for the new level: the nearest old bin's matrix, or whitening above the old band."""
-    ratio = new.n_fft // old.n_fft
-    n_known = min(new.n_bins, old.n_bins * ratio)
-    nearest = np.minimum((np.arange(n_known) + ratio // 2) // ratio, old.n_bins - 1)
+    ratio = new.n_fft / old.n_fft
+    n_known = min(new.n_bins, int(old.n_bins * ratio))
+    nearest = np.minimum((np.arange(n_known) / ratio + 0.5).astype(int), old.n_bins - 1)
     parts = [demixing.take(nearest, axis=2)]
     if n_known < new.n_bins:
         tile, lane = divmod(n_known, spectra.shape[-1])

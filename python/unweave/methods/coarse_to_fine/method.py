@@ -48,7 +48,7 @@ class CoarseToFine(Method):
         if job.n_sources == 1:
             return _whole(job)
         first, *later = levels.plan(job.fs, n_samples, self.longest_frame)
-        rows, components, shares = _find_sources(job, first, progress)
+        rows, components, shares = _find_sources(job, first, later, progress)
         n_sources = len(shares)
         if n_sources == 1:
             return _whole(job)
@@ -69,16 +69,17 @@ class CoarseToFine(Method):
 
 
 def _find_sources(
-    job: Job, level: Level, progress: Progress
+    job: Job, level: Level, later: list[Level], progress: Progress
 ) -> tuple[list[int], Components, Floats]:
     """The microphones to use, their components at short frames, and the sources' shares in them."""
     n_channels = len(job.samples)
     for n_rows in (max(microphones.ENOUGH, job.n_sources or 0), n_channels):
         rows = microphones.most_different(job.samples, n_rows, job.ref_channel or 0)
-        components = first_components(_rows_of(job.samples, rows), level, progress, job.threads)
+        samples = _rows_of(job.samples, rows)
+        components = first_components(samples, level, progress, job.threads)
         if job.n_sources:
             return rows, components, first_shares(components, seed(components, job.n_sources))
-        shares = count(components)
+        shares = count(components, samples, later)
         if len(shares) < len(rows) or len(rows) == n_channels:
             break
     return rows, components, shares
