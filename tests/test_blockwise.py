@@ -29,8 +29,8 @@ class Looped:
 
 @pytest.mark.parametrize("offset", [0, 0.2])
 def test_blocks_join_to_what_separate_gives(monkeypatch, offset):
-    monkeypatch.setattr(blockwise, "_VALUES_PER_BLOCK", 1)
-    monkeypatch.setattr(blockwise, "_FILTERS_PER_BLOCK", 1)
+    monkeypatch.setattr("unweave._filtered._VALUES_PER_BLOCK", 1)
+    monkeypatch.setattr("unweave._filtered._FILTERS_PER_BLOCK", 1)
     x = SCENE.mixture + offset
     blocks = list(blockwise.separate_blocks(ArrayRecording(x, FS), n_sources=2))
     assert len(blocks) > 2

@@ -1,8 +1,9 @@
 """Blind separation of talkers from a recording with two or more microphones."""
 
-from unweave.api import Fit, fit, separate
+from unweave.api import extract_speech, fit, separate
 from unweave.canceller import NoiseCanceller
 from unweave.filter import DemixingFilter
+from unweave.fitting import Fit
 from unweave.methods.coarse_to_fine import CoarseToFine
 from unweave.methods.conjugate_gradient import ConjugateGradient
 from unweave.methods.fixed_step import FixedStep
@@ -22,6 +23,7 @@ __all__ = [
     "Penalized",
     "SteepestDescent",
     "Stream",
+    "extract_speech",
     "fit",
     "kurtosis",
     "pick_speech",

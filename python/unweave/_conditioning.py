@@ -30,6 +30,8 @@ class Conditioned:
     """What each row was divided by; negative for an inverted microphone."""
     ref_row: int | None
     notches: tuple[float, ...]
+    tone_share: float
+    """The most of a channel's power that lay at the notches."""
     unusable: dict[int, str]
     """What is wrong with each of the other channels."""
 
@@ -53,6 +55,7 @@ def condition(x: NDArray[Any], fs: float, ref_channel: int | None) -> Conditione
 
     gram, low = core.gram(samples), core.block_means(samples, block)
     notches = _hum.find(samples, gram.diagonal() / samples.shape[1], low, fs / block, fs)
+    with_tones = gram.diagonal()
     if notches:
         _hum.remove(samples, notches, fs)
         gram, low = core.gram(samples), core.block_means(samples, block)
@@ -83,6 +86,7 @@ def condition(x: NDArray[Any], fs: float, ref_channel: int | None) -> Conditione
         levels=scales * peaks[kept],
         ref_row=None if ref_channel is None else kept.index(reference),
         notches=tuple(notches),
+        tone_share=float((1 - gram.diagonal() / with_tones)[kept].max()),
         unusable=unusable,
     )
 

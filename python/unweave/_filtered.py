@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +14,9 @@ from unweave.recording import Recording, read_checked
 
 if TYPE_CHECKING:
     from unweave.filter import DemixingFilter
+
+_VALUES_PER_BLOCK = 2**21
+_FILTERS_PER_BLOCK = 4  # each block reads one filter's length of samples over again
 
 
 class Filtered:
@@ -47,6 +51,12 @@ class Filtered:
             samples = np.concatenate([before, samples, after], axis=1, dtype=samples.dtype)
             first = wanted_start
         return self._convolution(samples, start + ahead - first, stop - start, peak, self._threads)
+
+    def blocks(self, start: int, stop: int) -> Iterator[Floats]:
+        """What `read` gives, in blocks of a bounded size."""
+        fewest = _FILTERS_PER_BLOCK * self._convolution.length
+        step = max(_VALUES_PER_BLOCK // self._filter.n_channels, fewest)
+        return (self.read(first, min(first + step, stop)) for first in range(start, stop, step))
 
     def _tones(self, edge_start: int, edge_length: int, start: int, stop: int) -> Floats:
         if start == stop:

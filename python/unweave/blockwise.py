@@ -2,18 +2,32 @@
 
 from collections.abc import Iterator
 
-from unweave import _checks
+from unweave import _checks, fitting
+from unweave._denoiser import denoised
 from unweave._filtered import Filtered
 from unweave._types import Floats
-from unweave.api import Callback, fit_recording
 from unweave.filter import DemixingFilter
+from unweave.fitting import Callback, Fit, Request
 from unweave.methods.base import Method
+from unweave.methods.coarse_to_fine.speech import SpeechAndNoise
 from unweave.recording import Recording
+from unweave.tracking import follow
 
-__all__ = ["apply_blocks", "fit_recording", "separate_blocks"]
+__all__ = ["apply_blocks", "extract_blocks", "fit_recording", "separate_blocks"]
 
-_VALUES_PER_BLOCK = 2**21
-_FILTERS_PER_BLOCK = 4  # each block reads one filter's length of samples over again
+
+def fit_recording(
+    recording: Recording,
+    *,
+    n_sources: int | None = None,
+    method: Method | None = None,
+    ref_channel: int | None = 0,
+    callback: Callback | None = None,
+    threads: int | None = None,
+) -> Fit:
+    """What `fit` gives."""
+    request = Request.checked(recording, n_sources, method, ref_channel, callback, threads)
+    return fitting.solve(fitting.prepare(recording, request), request)
 
 
 def apply_blocks(
@@ -23,10 +37,7 @@ def apply_blocks(
 
     A recording with another rate or channel count is refused by this call, before any block.
     """
-    outputs = Filtered(filter, recording, _checks.thread_count(threads))
-    step = max(_VALUES_PER_BLOCK // filter.n_channels, _FILTERS_PER_BLOCK * filter.taps.shape[2])
-    length = recording.n_samples
-    return (outputs.read(start, min(start + step, length)) for start in range(0, length, step))
+    return Filtered(filter, recording, _checks.thread_count(threads)).blocks(0, recording.n_samples)
 
 
 def separate_blocks(
@@ -38,13 +49,19 @@ def separate_blocks(
     callback: Callback | None = None,
     threads: int | None = None,
 ) -> Iterator[Floats]:
-    """What `separate` gives, in blocks (sources, n). This call fits; the iterator filters."""
-    found = fit_recording(
-        recording,
-        n_sources=n_sources,
-        method=method,
-        ref_channel=ref_channel,
-        callback=callback,
-        threads=threads,
-    )
-    return apply_blocks(found.filter, recording, threads=threads)
+    """What `separate` gives, in blocks (sources, n). A bad recording is refused by this call."""
+    request = Request.checked(recording, n_sources, method, ref_channel, callback, threads)
+    return follow(recording, request, by_seat=True)
+
+
+def extract_blocks(
+    recording: Recording,
+    *,
+    ref_channel: int = 0,
+    callback: Callback | None = None,
+    threads: int | None = None,
+) -> Iterator[Floats]:
+    """What `extract_speech` gives, in blocks (1, n). A bad recording is refused by this call."""
+    ref_channel = _checks.whole_number("ref_channel", ref_channel, 0, recording.n_channels - 1)
+    request = Request.checked(recording, 2, SpeechAndNoise(), ref_channel, callback, threads)
+    return denoised(follow(recording, request, by_seat=False), recording.fs)

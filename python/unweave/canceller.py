@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from unweave import _checks, limits
+from unweave._frames import FrameStream
 from unweave._options import check_choice, check_n_fft, check_number, check_outputs, frame_size
 from unweave._types import Complexes, Floats
-from unweave._windows import hann
 from unweave.speech_choice import pick_speech
-
-_HANN_OVERLAP = 1.5  # the sum of its squares at a hop of a quarter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,70 +78,21 @@ class NoiseCanceller:
         return CancellerStream(self, n_outputs, fs, speech)
 
 
-class CancellerStream:
-    """Gives what `NoiseCanceller.apply` gives, `latency` samples late, in blocks of any size.
-
-    A stream has a state, so one thread at a time may use it.
-    """
+class CancellerStream(FrameStream):
+    """Gives what `NoiseCanceller.apply` gives, `latency` samples late."""
 
     def __init__(self, options: NoiseCanceller, n_outputs: int, fs: float, speech: int) -> None:
-        self.options, self.fs = options, _checks.rate(fs)
+        self.options, fs = options, _checks.rate(fs)
         self.n_outputs = _checks.whole_number("n_outputs", n_outputs, 1, limits.MAX_CHANNELS)
         self.speech = _checks.whole_number("speech", speech, 0, self.n_outputs - 1)
-        self._size = frame_size(options.n_fft, self.fs)
-        self._hop = self._size // 4
         self._noises = np.delete(np.arange(self.n_outputs), self.speech)
-        self._window = hann(self._size).astype(float)
-        self._type: type[np.floating[Any]] = np.float32
-        self._start()
+        super().__init__(self.n_outputs, fs, frame_size(options.n_fft, fs))
 
-    def _start(self) -> None:
+    def _forget(self) -> None:
         self.lms = LeakyLms(self.options, len(self._noises), self._size // 2 + 1)
-        self._frame = np.zeros((self.n_outputs, self._size))
-        self._sum = np.zeros(self._size)  # the first hop is complete; later frames add to the rest
-        self._position = 0
 
-    @property
-    def latency(self) -> int:
-        """The delay in samples: one less than a frame."""
-        return self._size - 1
-
-    def process(self, block: ArrayLike) -> Floats:
-        """Clean the next block, (outputs, n) -> (n,), for any n.
-
-        The first `latency` samples of a stream are zero. A block that is refused, with a
-        `ValueError`, leaves the stream as it was.
-        """
-        samples = _checks.live_block(block, self.n_outputs, self.fs, self._position)
-        self._type = _checks.output_type(samples)
-        out, hop, done = np.empty(samples.shape[1], self._type), self._hop, 0
-        while done < len(out):
-            filled = (self._position + done) % hop
-            count = min(hop - filled, len(out) - done)
-            self._frame[:, filled - hop :][:, :count] = samples[:, done : done + count]
-            out[done : done + count] = self._sum[filled + 1 : filled + 1 + count]
-            done += count
-            if filled + count == hop:
-                self._run_frame()
-                out[done - 1] = self._sum[0]
-        out[: max(0, self.latency - self._position)] = 0
-        self._position += done
-        return out
-
-    def flush(self) -> Floats:
-        """End the signal and give its last `latency` samples. A new one may follow."""
-        rest = self.process(np.zeros((self.n_outputs, self.latency), self._type))
-        self._start()
-        return rest
-
-    def _run_frame(self) -> None:
-        hop = self._hop
-        spectra = np.fft.rfft(self._frame * self._window)
-        cleaned = np.fft.irfft(self.lms.cancel(spectra[self.speech], spectra[self._noises]))
-        cleaned *= self._window / _HANN_OVERLAP
-        cleaned[:-hop] += self._sum[hop:]
-        self._sum = cleaned
-        self._frame[:, :-hop] = self._frame[:, hop:]
+    def _transform(self, spectra: Complexes) -> Complexes:
+        return self.lms.cancel(spectra[self.speech], spectra[self._noises])
 
 
 class LeakyLms:

@@ -44,6 +44,30 @@ class ArrayRecording:
         return self.samples[:, start:stop]
 
 
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """The samples of a recording from `start` to `stop`, as a `Recording`."""
+
+    whole: Recording
+    start: int
+    stop: int
+
+    @property
+    def n_channels(self) -> int:
+        return self.whole.n_channels
+
+    @property
+    def n_samples(self) -> int:
+        return self.stop - self.start
+
+    @property
+    def fs(self) -> float:
+        return self.whole.fs
+
+    def read(self, start: int, stop: int) -> NDArray[Any]:
+        return self.whole.read(self.start + start, self.start + stop)
+
+
 def read_checked(recording: Recording, start: int, stop: int) -> NDArray[Any]:
     """`recording.read`, refused unless it gives the shape that was asked for."""
     samples = _checks.with_channels(recording.read(start, stop), recording.n_channels)

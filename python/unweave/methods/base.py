@@ -30,9 +30,10 @@ class Solution:
     taps: Floats
     """(sources, channels, length); tap `lookahead` multiplies the present sample."""
     lookahead: int
-    mixing: Complexes
+    mixing: Complexes | None
     """(bins, channels, sources), bins evenly from 0 to fs / 2: how each microphone hears each
-    source, up to a factor per bin and source. It tells where the sources are."""
+    source, up to a factor per bin and source. It tells where the sources are; None keeps the
+    order of `taps`."""
     converged: bool
     cost_evaluations: int = 0
     """How often a line search evaluated the cost."""

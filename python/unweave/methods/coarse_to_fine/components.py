@@ -43,6 +43,11 @@ class Components:
         """(bins, components, padded frames): when a component leads the others in its bin."""
         return core.contrasts(self.amplitudes, self.prominence, self.n_frames, self.threads)
 
+    @cached_property
+    def mean_amplitudes(self) -> Floats:
+        """(components, bins): 0.89 for steady noise, and less the more a component pauses."""
+        return np.ascontiguousarray(self.amplitudes.sum(axis=2).T) / np.float32(self.n_frames)
+
     def guide(self, shares: Floats) -> Floats:
         """The power over time that each component should have, by its source in nearby bins."""
         sources = core.pool(self.amplitudes, shares * self.prominence, True, self.threads)
@@ -61,6 +66,19 @@ class Components:
         gains = (passed * heard.conj()).real / (heard.real**2 + heard.imag**2 + _TINY)
         gains = np.clip(gains, 0, 1) + np.float32(0.02)
         return np.asarray(gains / gains.sum(axis=0))
+
+
+def running_cost(report: Callable[[float], None]) -> Progress:
+    """Reports a cost that starts at zero, and follows each change."""
+    cost = 0.0
+    report(cost)
+
+    def progress(change: float) -> None:
+        nonlocal cost
+        cost += change
+        report(cost)
+
+    return progress
 
 
 def diagonalize(

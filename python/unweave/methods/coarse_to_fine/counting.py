@@ -23,27 +23,36 @@ _WEIGHTS = (18.4, 1.4, 2.2, 9.2, -4.5, 9.3)
 
 def count(components: Components, samples: Floats, later: list[Level]) -> Floats:
     """The shares (sources, components, bins) of the most groups that are all sources."""
-    shorter, longer = (_principal_shares(samples, level, components.threads) for level in later)
+    persisting = persistence(samples, later[0], later[1], components.threads)
     best: Floats = np.ones((1, *components.prominence.shape), np.float32)
     for n_sources in range(2, len(samples) + 1):
         shares = first_shares(components, seed(components, n_sources))
-        if np.dot(_WEIGHTS, _measures(components, shares, longer - shorter)) < 0:
+        if np.dot(_WEIGHTS, _measures(components, shares, persisting)) < 0:
             break
         best = shares
     return best
 
 
-def _measures(components: Components, shares: Floats, persistence: Floats) -> list[float]:
+def persistence(samples: Floats, shorter: Level, longer: Level, threads: int) -> Floats:
+    """For each principal component, the log of how much of its power it keeps as frames grow.
+
+    A source keeps its power, while an echo's is drawn into its source's component.
+    """
+    return _principal_shares(samples, longer, threads) - _principal_shares(
+        samples, shorter, threads
+    )
+
+
+def _measures(components: Components, shares: Floats, persisting: Floats) -> list[float]:
     """What tells a source from another's echo, and from the room's faint noise.
 
-    A source's principal component keeps its power when the frames grow, while an echo's is drawn
-    into its source's. A source also has moments of its own, and a fair part of the power.
+    A source persists, has moments of its own, and has a fair part of the power.
     """
     n_sources, n_channels, _ = shares.shape
     firm = shares**3 / (shares**3).sum(axis=0)
     powers = (firm * components.power)[..., components.level.bins_below(_RUMBLE_TOP) :].sum((1, 2))
     return [
-        float(persistence[n_sources - 1]),
+        float(persisting[n_sources - 1]),
         math.log(_least_own_power(components, firm) + 1e-3),
         math.log(powers.min() / powers.mean() + 1e-9),
         math.log(n_sources),

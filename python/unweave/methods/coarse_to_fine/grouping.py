@@ -78,12 +78,12 @@ def _envelope_evidence(components: Components, shares: Floats, cues: Cues) -> Fl
     threads, prominence = components.threads, components.prominence
     votes = shares * np.sqrt(np.sqrt(prominence))
     contours = core.pool(components.contours, votes, False, threads)
-    scores = cues.contour * core.match(components.contours, contours, _near(cues.reach), threads)
+    scores = cues.contour * core.match(components.contours, contours, near(cues.reach), threads)
     harmonics = _harmonic_match(components, contours)
     scores[..., : harmonics.shape[2]] += cues.harmonics * harmonics
     del contours
     contrasts = core.pool(components.contrasts, votes, False, threads)
-    links = _near(round(0.6 * cues.reach))
+    links = near(round(0.6 * cues.reach))
     scores += cues.contrast * core.match(components.contrasts, contrasts, links, threads)
     trust = cues.activity + cues.prominent_activity * prominence
     scores += trust * activity_likelihood(components, activity(components, shares))
@@ -95,7 +95,7 @@ def _envelope_evidence(components: Components, shares: Floats, cues: Cues) -> Fl
 def activity_likelihood(components: Components, activities: Floats) -> Floats:
     """Mean log likelihood of each component as Laplacian noise, its scale following an activity."""
     n_frames = components.n_frames
-    sums = _sums_over_time(components.amplitudes, 1 / activities, components.threads)
+    sums = sums_over_time(components.amplitudes, 1 / activities, components.threads)
     scales = np.log(activities[:, :n_frames]).mean(axis=1)
     return np.asarray(-np.log(sums / np.float32(n_frames)) - scales[:, None, None])
 
@@ -103,17 +103,18 @@ def activity_likelihood(components: Components, activities: Floats) -> Floats:
 def _harmonic_match(components: Components, contours: Floats) -> Floats:
     amplitudes = components.amplitudes[: components.level.bins_below(_HARMONIC_TOP)]
     ones, n_frames = np.ones((1, amplitudes.shape[2]), np.float32), components.n_frames
-    sums = _sums_over_time(amplitudes, ones, components.threads)
+    sums = sums_over_time(amplitudes, ones, components.threads)
     spread = np.sqrt(np.maximum(n_frames - sums**2 / np.float32(n_frames), np.float32(1e-3)))
     matches = core.match(amplitudes, contours, _HARMONIC_LINKS, components.threads)
     return np.asarray(matches / spread)
 
 
-def _sums_over_time(envelopes: Floats, weights: Floats, threads: int) -> Floats:
+def sums_over_time(envelopes: Floats, weights: Floats, threads: int) -> Floats:
     """(bins, components, frames) and (sources, frames) -> (sources, components, bins)."""
     sums = core.inner(weights, envelopes.reshape(-1, envelopes.shape[2]), threads)
     return np.ascontiguousarray(sums.reshape(len(weights), *envelopes.shape[:2]).swapaxes(1, 2))
 
 
-def _near(reach: int) -> list[tuple[int, int, float]]:
+def near(reach: int) -> list[tuple[int, int, float]]:
+    """Links to the `reach` bins on each side."""
     return [(1, offset, 1.0) for offset in range(-reach, reach + 1) if offset]

@@ -8,7 +8,7 @@ import numpy as np
 from unweave._fft import fast_size
 from unweave._native import core
 from unweave._options import frame_size
-from unweave._tiles import unpack
+from unweave._tiles import unpack, unpack_real
 from unweave._types import Complexes, Floats, Tiles
 from unweave._windows import hann
 
@@ -58,6 +58,13 @@ def plan(fs: float, n_samples: int, longest: float) -> list[Level]:
     sizes = min(2 * unit, max(last // 4, unit // 2)), max(last // 2, unit // 2), last
     tops = VOICE_TOP, _AUDIBLE_TOP, VOICE_TOP
     return [Level.of(fs, size, n_samples, top) for size, top in zip(sizes, tops, strict=True)]
+
+
+def powers(spectra: Tiles, level: Level) -> Floats:
+    """(bins, channels, frames)."""
+    return unpack_real(spectra[..., 0, :] ** 2 + spectra[..., 1, :] ** 2, level.n_bins).swapaxes(
+        1, 2
+    )
 
 
 def covariances(spectra: Tiles, threads: int) -> Complexes:

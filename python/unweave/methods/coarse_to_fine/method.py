@@ -1,6 +1,5 @@
 """Likelihood joint diagonalisation from short frames to long ones."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,7 @@ from unweave._options import check_number
 from unweave._types import Complexes, Floats
 from unweave.methods.base import Job, Method, Solution
 from unweave.methods.coarse_to_fine import levels, microphones
-from unweave.methods.coarse_to_fine.components import Components, Progress
+from unweave.methods.coarse_to_fine.components import Components, Progress, running_cost
 from unweave.methods.coarse_to_fine.counting import count
 from unweave.methods.coarse_to_fine.levels import Level
 from unweave.methods.coarse_to_fine.refining import (
@@ -33,8 +32,8 @@ class CoarseToFine(Method):
     Parameters
     ----------
     longest_frame : float
-        Seconds that a frame, and so the filter, may last. The recording's length sets the frame
-        size within this bound.
+        About how many seconds a frame, and so the filter, may last. The recording's length
+        sets the frame size within this bound.
     """
 
     longest_frame: float = 2.0
@@ -43,7 +42,7 @@ class CoarseToFine(Method):
         check_number("longest_frame", self.longest_frame, 0.03, 4)
 
     def solve(self, job: Job) -> Solution:
-        progress = _running_cost(job.report)
+        progress = running_cost(job.report)
         n_channels, n_samples = job.samples.shape
         if job.n_sources == 1:
             return _whole(job)
@@ -52,7 +51,7 @@ class CoarseToFine(Method):
         n_sources = len(shares)
         if n_sources == 1:
             return _whole(job)
-        samples = _rows_of(job.samples, rows)
+        samples = microphones.take(job.samples, rows)
         if job.ref_channel is None:
             references = microphones.nearest(components, shares)
         else:
@@ -75,7 +74,7 @@ def _find_sources(
     n_channels = len(job.samples)
     for n_rows in (max(microphones.ENOUGH, job.n_sources or 0), n_channels):
         rows = microphones.most_different(job.samples, n_rows, job.ref_channel or 0)
-        samples = _rows_of(job.samples, rows)
+        samples = microphones.take(job.samples, rows)
         components = first_components(samples, level, progress, job.threads)
         if job.n_sources:
             return rows, components, first_shares(components, seed(components, job.n_sources))
@@ -83,22 +82,6 @@ def _find_sources(
         if len(shares) < len(rows) or len(rows) == n_channels:
             break
     return rows, components, shares
-
-
-def _rows_of(samples: Floats, rows: list[int]) -> Floats:
-    return samples if len(rows) == len(samples) else samples[rows]
-
-
-def _running_cost(report: Callable[[float], None]) -> Progress:
-    cost = 0.0
-    report(cost)
-
-    def progress(change: float) -> None:
-        nonlocal cost
-        cost += change
-        report(cost)
-
-    return progress
 
 
 def _whole(job: Job) -> Solution:

@@ -22,6 +22,11 @@ def most_different(samples: Floats, count: int, first: int) -> list[int]:
     return sorted(chosen)
 
 
+def take(samples: Floats, rows: list[int]) -> Floats:
+    """Those rows, with no copy if they are all."""
+    return samples if len(rows) == len(samples) else samples[rows]
+
+
 def nearest(components: Components, shares: Floats) -> list[int]:
     """For each source, the microphone that hears most of it."""
     heard = np.einsum("smf,cmf->sc", shares, np.abs(components.mixing) ** 2)

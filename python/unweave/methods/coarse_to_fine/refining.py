@@ -1,5 +1,6 @@
 """From a first grouping at short frames to a filter at long ones."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,32 +38,48 @@ _CONFIDENCE = 1.15  # multiplies the log odds in a filter, which hedges where th
 _RUMBLE_TOP = 45.0  # Hz; no voice lies below, and nothing there can be told apart
 
 
+Regroup = Callable[[Components, Floats], Floats]
+"""Gives new components their shares, knowing those that come nearest to the filter so far."""
+
+
 @dataclass(frozen=True)
 class Pass:
-    """Iterations of the per-bin separation, then rounds of grouping."""
+    """Iterations of the per-bin separation, then a grouping."""
 
     n_iter: int
-    n_rounds: int
-    loyalty: float
-    """The log odds that a component gets for the source whose filter passed it before."""
+    regroup: Regroup
     guided: bool = False
     """Whether the separation is told each source's power by the bins nearby."""
 
 
-FIRST_PASS = Pass(10, 3, 0.0)
-LATER_PASSES = ((Pass(5, 3, 0.2),), (Pass(4, 2, 1.7), Pass(3, 1, 0.7, guided=True)))
+def by_cues(n_rounds: int, loyalty: float) -> Regroup:
+    """`loyalty` is the log odds that a component gets for the source whose filter passed it."""
+
+    def regroup(components: Components, known: Floats) -> Floats:
+        scores = weigh(components, softmax(6 * known), LATER_CUES, n_rounds, loyalty * known)
+        return softmax(_CONFIDENCE * scores)
+
+    return regroup
+
+
+_FIRST_ITERATIONS = 10
+_FIRST_ROUNDS = 3
+LATER_PASSES = (
+    (Pass(5, by_cues(3, 0.2)),),
+    (Pass(4, by_cues(2, 1.7)), Pass(3, by_cues(1, 0.7), guided=True)),
+)
 
 
 def first_components(samples: Floats, level: Level, progress: Progress, threads: int) -> Components:
     spectra = level.spectra(samples, threads)
     demixing = levels.whitening(spectra, threads)[..., : level.n_bins].copy()
-    diagonalize(spectra, demixing, FIRST_PASS.n_iter, progress, threads)
+    diagonalize(spectra, demixing, _FIRST_ITERATIONS, progress, threads)
     return Components(level, spectra, demixing, threads)
 
 
 def first_shares(components: Components, seeded: Floats) -> Floats:
     """Spreads a grouping of some components to all of them."""
-    return softmax(_CONFIDENCE * weigh(components, seeded, FIRST_CUES, FIRST_PASS.n_rounds))
+    return softmax(_CONFIDENCE * weigh(components, seeded, FIRST_CUES, _FIRST_ROUNDS))
 
 
 class Separation:
@@ -101,13 +118,11 @@ class Separation:
                 del self.components
             diagonalize(spectra, demixing, step.n_iter, progress, threads, guide)
             del guide
-            self._regroup(Components(level, spectra, demixing, threads), step)
+            self._regroup(Components(level, spectra, demixing, threads), step.regroup)
 
-    def _regroup(self, components: Components, step: Pass) -> None:
+    def _regroup(self, components: Components, regroup: Regroup) -> None:
         known = components.shares_in(self.response, self.references)
-        start, prior = softmax(6 * known), step.loyalty * known
-        scores = weigh(components, start, LATER_CUES, step.n_rounds, prior)
-        self._adopt(components, softmax(_CONFIDENCE * scores))
+        self._adopt(components, regroup(components, known))
 
     def _adopt(self, components: Components, shares: Floats) -> None:
         self.components, self.shares, level = components, shares, components.level

@@ -1,0 +1,40 @@
+"""Tells talkers apart by their seats: how each microphone hears them, bin by bin."""
+
+import numpy as np
+
+from unweave._conditioning import Conditioned
+from unweave._options import frame_size
+from unweave._tiles import unpack
+from unweave._types import Complexes, Floats
+from unweave.filter import DemixingFilter
+from unweave.methods.coarse_to_fine.levels import VOICE_TOP, Level
+
+_LOWEST = 200.0  # Hz
+_SAME = 1.6  # how much more a seat must resemble a known one than the known ones do each other
+
+
+def likeness(seats: Complexes, others: Complexes) -> Floats:
+    """(seats, others), each (count, channels, bins): the mean log depth of one's null on the other."""
+    products = np.abs(np.einsum("scf,ocf->sof", seats, others.conj())) ** 2
+    norms = [(np.abs(part) ** 2).sum(axis=1) for part in (seats, others)]
+    return np.asarray(-np.log(1.001 - products / (norms[0][:, None] * norms[1] + 1e-30)).mean(2))
+
+
+def are_known(seats: Complexes, known: Complexes) -> bool:
+    """Whether each of the seats is one of two or more known ones."""
+    apart = likeness(known, known)[np.triu_indices(len(known), 1)].mean()
+    return bool(likeness(seats, known).max(axis=1).min() > apart + _SAME)
+
+
+def seats_of(filter: DemixingFilter, clean: Conditioned) -> Complexes:
+    """(sources, channels, bins): each output's cross-spectra with the microphones."""
+    samples = clean.samples
+    scales = clean.levels / np.abs(clean.levels).max()
+    taps: Floats = filter.taps[:, clean.channels] * scales[:, None]
+    outputs = DemixingFilter(taps, filter.lookahead, clean.fs).apply(samples, threads=1)
+    level = Level.of(clean.fs, 2 * frame_size(None, clean.fs), samples.shape[1], VOICE_TOP)
+    band = slice(min(level.bins_below(_LOWEST), level.n_bins // 4), level.n_bins)
+    heard, sources = (unpack(level.spectra(part, 1))[band] for part in (samples, outputs))
+    seats = np.zeros((filter.n_sources, filter.n_channels, len(heard)), complex)
+    seats[:, clean.channels] = np.einsum("ftc,fts->scf", heard, sources.conj())
+    return seats
