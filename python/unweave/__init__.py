@@ -9,6 +9,7 @@ from unweave.methods.conjugate_gradient import ConjugateGradient
 from unweave.methods.fixed_step import FixedStep
 from unweave.methods.penalized import Penalized
 from unweave.methods.steepest_descent import SteepestDescent
+from unweave.online import OnlineExtractor, OnlineSeparator
 from unweave.pictures import plot
 from unweave.speech_choice import kurtosis, pick_speech
 from unweave.stream import Stream
@@ -20,6 +21,8 @@ __all__ = [
     "Fit",
     "FixedStep",
     "NoiseCanceller",
+    "OnlineExtractor",
+    "OnlineSeparator",
     "Penalized",
     "SteepestDescent",
     "Stream",

@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 
 from unweave import _channels, _checks, _hum, _notches, limits
 from unweave._native import core
+from unweave._steps import Steps
 from unweave._types import Floats
 from unweave.filter import DemixingFilter
 
 _SILENCE_SECONDS = 0.05  # a shorter run of equal samples is part of the sound
+_LOUD_TONES = 0.02  # of the power
 _INVERTED = -0.5  # correlation in the bass, where microphones near each other agree
 
 
@@ -35,18 +37,22 @@ class Conditioned:
     unusable: dict[int, str]
     """What is wrong with each of the other channels."""
 
-    def filter(self, taps: Floats, lookahead: int) -> DemixingFilter:
+    def filter(self, taps: Floats, lookahead: int, *, may_look_further: bool) -> DemixingFilter:
         """The filter for the recording itself, from taps (sources, rows, length) for `samples`."""
         # A method's own scaling ties source s to row s.
         references = np.arange(len(taps)) if self.ref_row is None else [self.ref_row]
         factors = (self.levels[references, None] / self.levels).astype(np.float32)
         whole = np.zeros((len(taps), self.n_channels, taps.shape[2]), np.float32)
         whole[:, self.channels] = taps * factors[..., None]
-        carved = _notches.carve(whole, lookahead, self.notches, self.fs, may_look_further=True)
-        return DemixingFilter(*carved, self.fs, notches=self.notches)
+        # A lone source is its microphone, to the last sample, unless the tones are loud.
+        notches = () if taps.shape[2] == 1 and self.tone_share < _LOUD_TONES else self.notches
+        carved = _notches.carve(
+            whole, lookahead, notches, self.fs, may_look_further=may_look_further
+        )
+        return DemixingFilter(*carved, self.fs, notches=notches)
 
 
-def condition(x: NDArray[Any], fs: float, ref_channel: int | None) -> Conditioned:
+def condition(x: NDArray[Any], fs: float, ref_channel: int | None) -> Steps[Conditioned]:
     """Prepare (channels, samples) for a method, or raise a `ValueError` that says why not."""
     live, peaks, samples = _live_channels(x, fs)
     unusable = {channel: "is silent" for channel in range(len(x)) if channel not in live}
@@ -54,10 +60,11 @@ def condition(x: NDArray[Any], fs: float, ref_channel: int | None) -> Conditione
     samples = _without_silence(samples, fs, block)
 
     gram, low = core.gram(samples), core.block_means(samples, block)
-    notches = _hum.find(samples, gram.diagonal() / samples.shape[1], low, fs / block, fs)
+    yield
+    notches = yield from _hum.find(samples, gram.diagonal() / samples.shape[1], low, fs / block, fs)
     with_tones = gram.diagonal()
     if notches:
-        _hum.remove(samples, notches, fs)
+        yield from _hum.remove(samples, notches, fs)
         gram, low = core.gram(samples), core.block_means(samples, block)
     rms = np.sqrt(gram.diagonal() / samples.shape[1])
 

@@ -40,15 +40,16 @@ class Convolver:
     checked here: see `_checks.live_block`.
     """
 
-    def __init__(self, taps: Floats) -> None:
+    def __init__(self, taps: Floats, longest: int = 0) -> None:
+        """`longest` makes room for longer taps that may replace these."""
         self.position = 0
         """How many samples have gone in."""
-        self._shape = taps.shape
+        self._shape = (*taps.shape[:2], max(taps.shape[2], longest))
         self._present = _Taps(taps)
         self._fading: _Taps | None = None
         self._fade = np.zeros(0, np.float32)  # the present taps' weight in each sample to come
         self._weight = 1.0  # and in the latest sample
-        depth = self._present.partitions.shape[2] + _BLOCKS_PER_STEP + 2
+        depth = -(-self._shape[2] // _BLOCK) + _BLOCKS_PER_STEP + 2
         self._history = np.zeros((taps.shape[1], depth * _BLOCK), np.float32)
         self._ring = self._empty_ring()
 
@@ -70,7 +71,7 @@ class Convolver:
     def replace(self, taps: Floats, fade: int) -> None:
         """Cross over to new taps during the next `fade` samples, even in the midst of a fade.
 
-        They act on the whole past input, and may be shorter than the first taps but not longer.
+        They act on the whole past input, and may have any length that there is room for.
         """
         if taps.shape[:2] != self._shape[:2] or taps.shape[2] > self._shape[2]:
             raise ValueError(f"taps of shape {taps.shape} cannot replace those of {self._shape}")

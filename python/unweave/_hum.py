@@ -3,6 +3,7 @@
 import numpy as np
 
 from unweave import _notches, limits
+from unweave._steps import Steps
 from unweave._types import Floats, Integers
 from unweave._windows import hann
 from unweave.filter import DemixingFilter
@@ -19,7 +20,9 @@ _WAVERING = 0.8  # the change from frame to frame of a tone under speech; speech
 _MOST_FRAMES = 16
 
 
-def find(samples: Floats, power: Floats, low: Floats, low_rate: float, fs: float) -> list[float]:
+def find(
+    samples: Floats, power: Floats, low: Floats, low_rate: float, fs: float
+) -> Steps[list[float]]:
     """The frequencies of the steady tones that would spoil a separation; 0 for an offset.
 
     `power` is each channel's mean square, and `low` the samples at `low_rate`. Clean recordings,
@@ -29,23 +32,26 @@ def find(samples: Floats, power: Floats, low: Floats, low_rate: float, fs: float
     offsets = [0.0] if np.any(offset[:, 0] ** 2 > _HARMFUL * power) else []
     power = np.maximum(power - offset[:, 0] ** 2, 1e-6 * power)
     scale = (power[:, None] ** -0.5).astype(np.float32)
-    mains = _mains((low - offset) * scale, low_rate)
+    mains = yield from _mains((low - offset) * scale, low_rate)
     if mains is None:
         return offsets
+    yield
     harmonics = mains * np.arange(1, min(limits.MAX_NOTCHES, int(0.45 * fs / mains)))
     spectra, width = _steady_spectra((samples - offset) * scale, fs)
     tones = _tone_power(spectra, np.rint(harmonics / width).astype(int)).max(axis=0)
     return offsets + [float(frequency) for frequency in harmonics[tones > _HARMFUL / 10]]
 
 
-def remove(samples: Floats, notches: list[float], fs: float) -> None:
+def remove(samples: Floats, notches: list[float], fs: float) -> Steps[None]:
     """Take the tones out of `samples`, in place."""
     if notches == [0.0]:
         samples -= samples.mean(axis=1, keepdims=True)
         return
+    yield
     carved = _notches.carve(np.ones((1, 1, 1)), 0, notches, fs, may_look_further=True)
     notch = DemixingFilter(*carved, fs, notches=tuple(notches))
     for channel in samples:
+        yield
         channel[:] = notch.apply(channel[None], threads=1)[0]
 
 
@@ -67,12 +73,13 @@ def _tone_power(spectra: Floats, bins: Integers) -> Floats:
     return np.where(spectra[:, bins] > _PROMINENT * floor, spectra[:, bins], 0)
 
 
-def _mains(samples: Floats, fs: float) -> float | None:
+def _mains(samples: Floats, fs: float) -> Steps[float | None]:
     """The frequency of the mains, if one of its low harmonics is harmful in unit-power samples."""
     spectra, width = _steady_spectra(samples, fs)
     bins = np.rint(_LOW_HARMONICS / width).astype(int)
     tones = _tone_power(spectra, bins.ravel()).reshape(-1, *bins.shape)
     while tones.max() > _HARMFUL:
+        yield
         channel, mains, harmonic, step = np.unravel_index(tones.argmax(), tones.shape)
         frequency = _held_pitch(samples[channel], bins[mains, harmonic, step] * width, fs)
         if abs(frequency / (harmonic + 1) / _MAINS[mains] - 1) <= _MAINS_TOLERANCE:

@@ -17,6 +17,11 @@ def reach(notches: Sequence[float], fs: float) -> int:
     return round(fs / 2 * (_HUM_SECONDS if max(notches) > 0 else _OFFSET_SECONDS))
 
 
+def longest(fs: float) -> int:
+    """The most taps that any notches take up."""
+    return 2 * round(fs / 2 * _HUM_SECONDS)
+
+
 def edge_length(notches: Sequence[float], lookahead: int, fs: float) -> int:
     """The samples at each end of a signal from which its tones are carried on, or 0 for none.
 

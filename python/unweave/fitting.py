@@ -8,6 +8,7 @@ import numpy as np
 from unweave import _checks, _conditioning, _seats
 from unweave._conditioning import Conditioned
 from unweave._excerpt import excerpt
+from unweave._steps import finish
 from unweave._types import Floats
 from unweave.filter import DemixingFilter
 from unweave.methods.base import Job, Method
@@ -17,7 +18,6 @@ from unweave.recording import Recording
 Callback = Callable[[int, float], object]
 
 DEFAULT_METHOD: Method = CoarseToFine()
-_LOUD_TONES = 0.02  # of the power
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -94,7 +94,7 @@ class Request:
 def prepare(recording: Recording, request: Request) -> Conditioned:
     """The clean samples that the filter is fitted to."""
     fs = _checks.rate(recording.fs)
-    clean = _conditioning.condition(excerpt(recording), fs, request.ref_channel)
+    clean = finish(_conditioning.condition(excerpt(recording), fs, request.ref_channel))
     require_microphones(request.n_sources or 1, len(clean.channels), clean.unusable)
     return clean
 
@@ -116,9 +116,7 @@ def solve(clean: Conditioned, request: Request) -> Fit:
         report=report,
     )
     solution = request.method.solve(job)
-    if solution.taps.shape[2] == 1 and clean.tone_share < _LOUD_TONES:
-        clean = replace(clean, notches=())  # a lone source is its microphone, to the last sample
-    found = clean.filter(solution.taps, solution.lookahead)
+    found = clean.filter(solution.taps, solution.lookahead, may_look_further=True)
     if solution.mixing is not None:
         found = replace(found, taps=found.taps[_seats.order(solution.mixing, clean.fs)])
     return Fit(

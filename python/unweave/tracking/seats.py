@@ -10,7 +10,6 @@ from unweave.filter import DemixingFilter
 from unweave.methods.coarse_to_fine.levels import VOICE_TOP, Level
 
 _LOWEST = 200.0  # Hz
-_SAME = 1.6  # how much more a seat must resemble a known one than the known ones do each other
 
 
 def likeness(seats: Complexes, others: Complexes) -> Floats:
@@ -20,10 +19,16 @@ def likeness(seats: Complexes, others: Complexes) -> Floats:
     return np.asarray(-np.log(1.001 - products / (norms[0][:, None] * norms[1] + 1e-30)).mean(2))
 
 
-def are_known(seats: Complexes, known: Complexes) -> bool:
-    """Whether each of the seats is one of two or more known ones."""
+def familiarity(seats: Complexes, known: Complexes) -> float:
+    """How much more the least known of the seats is like a known one than those are like each other."""
     apart = likeness(known, known)[np.triu_indices(len(known), 1)].mean()
-    return bool(likeness(seats, known).max(axis=1).min() > apart + _SAME)
+    return float(likeness(seats, known).max(axis=1).min() - apart)
+
+
+def voice_band(level: Level, step: int = 1) -> slice:
+    """The bins in which seats are compared."""
+    top = level.bins_below(VOICE_TOP)
+    return slice(min(level.bins_below(_LOWEST), top // 4), top, step)
 
 
 def seats_of(filter: DemixingFilter, clean: Conditioned) -> Complexes:
@@ -33,7 +38,7 @@ def seats_of(filter: DemixingFilter, clean: Conditioned) -> Complexes:
     taps: Floats = filter.taps[:, clean.channels] * scales[:, None]
     outputs = DemixingFilter(taps, filter.lookahead, clean.fs).apply(samples, threads=1)
     level = Level.of(clean.fs, 2 * frame_size(None, clean.fs), samples.shape[1], VOICE_TOP)
-    band = slice(min(level.bins_below(_LOWEST), level.n_bins // 4), level.n_bins)
+    band = voice_band(level)
     heard, sources = (unpack(level.spectra(part, 1))[band] for part in (samples, outputs))
     seats = np.zeros((filter.n_sources, filter.n_channels, len(heard)), complex)
     seats[:, clean.channels] = np.einsum("ftc,fts->scf", heard, sources.conj())

@@ -17,9 +17,10 @@ from unweave.metrics import pairing
 from unweave.recording import Recording, Stretch
 from unweave.tracking.changes import changes
 from unweave.tracking.probe import Probe
-from unweave.tracking.seats import are_known, likeness, seats_of
+from unweave.tracking.seats import familiarity, likeness, seats_of
 
 _SHORT_CLIP = 12.0  # seconds; a second filter would have too little to learn from
+_SAME_SEATS = 1.6
 _FADE = 0.05
 
 
@@ -79,7 +80,7 @@ def _merged(recording: Recording, ends: list[int], request: Request) -> Iterator
             held = grown(held, stop)
             continue
         following = _Seating.of(Stretch(recording, start, stop), request)
-        if not are_known(following.seats, held.seats):
+        if familiarity(following.seats, held.seats) < _SAME_SEATS:
             yield grown(held, start)
             held = following
     yield grown(held, ends[-1])

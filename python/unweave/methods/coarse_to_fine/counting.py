@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from unweave._native import core
+from unweave._steps import Steps
 from unweave._types import Floats
 from unweave.methods.coarse_to_fine import levels
 from unweave.methods.coarse_to_fine.components import Components
 from unweave.methods.coarse_to_fine.levels import VOICE_TOP, Level
 from unweave.methods.coarse_to_fine.refining import first_shares
-from unweave.methods.coarse_to_fine.seeding import seed
 
 _LOWEST = 200.0  # Hz
 _RUMBLE_TOP = 100.0
@@ -21,26 +21,29 @@ _SAMPLED_BINS = 512
 _WEIGHTS = (18.4, 1.4, 2.2, 9.2, -4.5, 9.3)
 
 
-def count(components: Components, samples: Floats, later: list[Level]) -> Floats:
+def count(components: Components, samples: Floats, later: list[Level], most: int) -> Steps[Floats]:
     """The shares (sources, components, bins) of the most groups that are all sources."""
-    persisting = persistence(samples, later[0], later[1], components.threads)
+    persisting = yield from persistence(samples, later[0], later[1], components.threads)
     best: Floats = np.ones((1, *components.prominence.shape), np.float32)
-    for n_sources in range(2, len(samples) + 1):
-        shares = first_shares(components, seed(components, n_sources))
+    for n_sources in range(2, min(most, len(samples)) + 1):
+        shares = yield from first_shares(components, n_sources)
         if np.dot(_WEIGHTS, _measures(components, shares, persisting)) < 0:
             break
         best = shares
+        yield
     return best
 
 
-def persistence(samples: Floats, shorter: Level, longer: Level, threads: int) -> Floats:
+def persistence(samples: Floats, shorter: Level, longer: Level, threads: int) -> Steps[Floats]:
     """For each principal component, the log of how much of its power it keeps as frames grow.
 
     A source keeps its power, while an echo's is drawn into its source's component.
     """
-    return _principal_shares(samples, longer, threads) - _principal_shares(
-        samples, shorter, threads
-    )
+    before = _principal_shares(samples, shorter, threads)
+    yield
+    after = _principal_shares(samples, longer, threads)
+    yield
+    return after - before
 
 
 def _measures(components: Components, shares: Floats, persisting: Floats) -> list[float]:

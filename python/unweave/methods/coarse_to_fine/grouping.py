@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unweave._native import core
+from unweave._steps import Steps
 from unweave._types import Floats
 from unweave.methods.coarse_to_fine.components import Components
 from unweave.methods.coarse_to_fine.delays import Phases
@@ -56,7 +57,7 @@ def activity(components: Components, shares: Floats) -> Floats:
 
 def weigh(
     components: Components, shares: Floats, cues: Cues, n_rounds: int, prior: Floats | None = None
-) -> Floats:
+) -> Steps[Floats]:
     """Log odds (sources, components, bins), after rounds in which all components choose anew.
 
     `prior` is added to the log odds. Without one the sources are still taking shape, and their
@@ -68,7 +69,9 @@ def weigh(
             bias = cues.delay * phases.agreement(phases.delays(shares))
             if prior is not None:
                 bias += prior
+            yield
         scores = bias + _envelope_evidence(components, shares, cues)
+        yield
         if index + 1 < n_rounds:
             shares = softmax(cues.firmness * scores)
     return scores

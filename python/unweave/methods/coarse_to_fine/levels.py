@@ -47,6 +47,11 @@ class Level:
         return core.stft(samples, window, self.hop, start, n_frames, self.n_bins, threads)
 
 
+def frame_lasting(n_samples: float) -> int:
+    """The least fast frame size of this length or more whose half and quarter are frame sizes."""
+    return 16 * fast_size(n_samples / 16)
+
+
 def plan(fs: float, n_samples: int, longest: float) -> list[Level]:
     """Three levels, the last with frames as long as the recording allows, up to `longest` seconds.
 
@@ -54,7 +59,7 @@ def plan(fs: float, n_samples: int, longest: float) -> list[Level]:
     the whole band, since echoes die sooner at high frequencies.
     """
     unit = frame_size(None, fs)  # about 64 ms
-    last = max(unit // 2, 8 * fast_size(min(n_samples / _FRAMES_IN_RECORDING, longest * fs) / 8))
+    last = max(unit // 2, frame_lasting(min(n_samples / _FRAMES_IN_RECORDING, longest * fs)))
     sizes = min(2 * unit, max(last // 4, unit // 2)), max(last // 2, unit // 2), last
     tops = VOICE_TOP, _AUDIBLE_TOP, VOICE_TOP
     return [Level.of(fs, size, n_samples, top) for size, top in zip(sizes, tops, strict=True)]

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unweave import limits
 from unweave._options import check_number
+from unweave._steps import Steps, finish
 from unweave._types import Complexes, Floats
 from unweave.methods.base import Job, Method, Solution
 from unweave.methods.coarse_to_fine import levels, microphones
@@ -18,7 +20,6 @@ from unweave.methods.coarse_to_fine.refining import (
     first_shares,
 )
 from unweave.methods.coarse_to_fine.response import to_taps
-from unweave.methods.coarse_to_fine.seeding import seed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,12 +43,16 @@ class CoarseToFine(Method):
         check_number("longest_frame", self.longest_frame, 0.03, 4)
 
     def solve(self, job: Job) -> Solution:
+        return finish(self.steps(job))
+
+    def steps(self, job: Job, most: int = limits.MAX_CHANNELS) -> Steps[Solution]:
+        """`solve` a little at a time. Sources that are counted are counted up to `most`."""
         progress = running_cost(job.report)
         n_channels, n_samples = job.samples.shape
         if job.n_sources == 1:
             return _whole(job)
         first, *later = levels.plan(job.fs, n_samples, self.longest_frame)
-        rows, components, shares = _find_sources(job, first, later, progress)
+        rows, components, shares = yield from _find_sources(job, first, later, most, progress)
         n_sources = len(shares)
         if n_sources == 1:
             return _whole(job)
@@ -60,7 +65,7 @@ class CoarseToFine(Method):
         separation = Separation(components, shares, references)
         del components
         for level, passes in zip(later, LATER_PASSES, strict=True):
-            separation.refine(samples, level, passes, progress)
+            yield from separation.refine(samples, level, passes, progress)
 
         taps = np.zeros((n_sources, n_channels, later[-1].n_fft), np.float32)
         taps[:, rows] = to_taps(separation.response)
@@ -68,18 +73,18 @@ class CoarseToFine(Method):
 
 
 def _find_sources(
-    job: Job, level: Level, later: list[Level], progress: Progress
-) -> tuple[list[int], Components, Floats]:
+    job: Job, level: Level, later: list[Level], most: int, progress: Progress
+) -> Steps[tuple[list[int], Components, Floats]]:
     """The microphones to use, their components at short frames, and the sources' shares in them."""
     n_channels = len(job.samples)
     for n_rows in (max(microphones.ENOUGH, job.n_sources or 0), n_channels):
         rows = microphones.most_different(job.samples, n_rows, job.ref_channel or 0)
         samples = microphones.take(job.samples, rows)
-        components = first_components(samples, level, progress, job.threads)
+        components = yield from first_components(samples, level, progress, job.threads)
         if job.n_sources:
-            return rows, components, first_shares(components, seed(components, job.n_sources))
-        shares = count(components, samples, later)
-        if len(shares) < len(rows) or len(rows) == n_channels:
+            return rows, components, (yield from first_shares(components, job.n_sources))
+        shares = yield from count(components, samples, later, most)
+        if len(shares) < len(rows) or len(rows) >= min(most, n_channels):
             break
     return rows, components, shares
 

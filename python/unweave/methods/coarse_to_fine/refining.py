@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unweave._steps import Steps
 from unweave._types import Complexes, Floats
 from unweave.methods.coarse_to_fine import levels
 from unweave.methods.coarse_to_fine.components import Components, Progress, diagonalize
 from unweave.methods.coarse_to_fine.grouping import Cues, softmax, weigh
 from unweave.methods.coarse_to_fine.levels import Level
 from unweave.methods.coarse_to_fine.response import interpolate
+from unweave.methods.coarse_to_fine.seeding import seed
 
 FIRST_CUES = Cues(
     reach=3,
@@ -38,7 +40,7 @@ _CONFIDENCE = 1.15  # multiplies the log odds in a filter, which hedges where th
 _RUMBLE_TOP = 45.0  # Hz; no voice lies below, and nothing there can be told apart
 
 
-Regroup = Callable[[Components, Floats], Floats]
+Regroup = Callable[[Components, Floats], Steps[Floats]]
 """Gives new components their shares, knowing those that come nearest to the filter so far."""
 
 
@@ -55,8 +57,9 @@ class Pass:
 def by_cues(n_rounds: int, loyalty: float) -> Regroup:
     """`loyalty` is the log odds that a component gets for the source whose filter passed it."""
 
-    def regroup(components: Components, known: Floats) -> Floats:
-        scores = weigh(components, softmax(6 * known), LATER_CUES, n_rounds, loyalty * known)
+    def regroup(components: Components, known: Floats) -> Steps[Floats]:
+        start, prior = softmax(6 * known), loyalty * known
+        scores = yield from weigh(components, start, LATER_CUES, n_rounds, prior)
         return softmax(_CONFIDENCE * scores)
 
     return regroup
@@ -70,16 +73,23 @@ LATER_PASSES = (
 )
 
 
-def first_components(samples: Floats, level: Level, progress: Progress, threads: int) -> Components:
+def first_components(
+    samples: Floats, level: Level, progress: Progress, threads: int
+) -> Steps[Components]:
     spectra = level.spectra(samples, threads)
     demixing = levels.whitening(spectra, threads)[..., : level.n_bins].copy()
+    yield
     diagonalize(spectra, demixing, _FIRST_ITERATIONS, progress, threads)
-    return Components(level, spectra, demixing, threads)
+    components = Components(level, spectra, demixing, threads)
+    yield
+    return components
 
 
-def first_shares(components: Components, seeded: Floats) -> Floats:
-    """Spreads a grouping of some components to all of them."""
-    return softmax(_CONFIDENCE * weigh(components, seeded, FIRST_CUES, _FIRST_ROUNDS))
+def first_shares(components: Components, n_sources: int) -> Steps[Floats]:
+    """Groups some of the components from nothing, and spreads that to all of them."""
+    seeded = yield from seed(components, n_sources)
+    scores = yield from weigh(components, seeded, FIRST_CUES, _FIRST_ROUNDS)
+    return softmax(_CONFIDENCE * scores)
 
 
 class Separation:
@@ -103,12 +113,13 @@ class Separation:
 
     def refine(
         self, samples: Floats, level: Level, passes: tuple[Pass, ...], progress: Progress
-    ) -> None:
+    ) -> Steps[None]:
         """Separate and group again at another level, starting from what is known."""
         threads = self.components.threads
         demixing, old = self.components.demixing, self.components.level
         del self.components  # its arrays are large
         spectra = level.spectra(samples, threads)
+        yield
         demixing = levels.carry_over(demixing, old, level, spectra, threads)
         self.response = interpolate(self.response, level.n_fft)
         for step in passes:
@@ -116,13 +127,15 @@ class Separation:
             if step.guided:
                 guide = self.components.guide(self.shares)
                 del self.components
+            yield
             diagonalize(spectra, demixing, step.n_iter, progress, threads, guide)
             del guide
-            self._regroup(Components(level, spectra, demixing, threads), step.regroup)
+            yield from self._regroup(Components(level, spectra, demixing, threads), step.regroup)
 
-    def _regroup(self, components: Components, regroup: Regroup) -> None:
+    def _regroup(self, components: Components, regroup: Regroup) -> Steps[None]:
         known = components.shares_in(self.response, self.references)
-        self._adopt(components, regroup(components, known))
+        yield
+        self._adopt(components, (yield from regroup(components, known)))
 
     def _adopt(self, components: Components, shares: Floats) -> None:
         self.components, self.shares, level = components, shares, components.level

@@ -3,6 +3,7 @@
 import numpy as np
 
 from unweave._native import core
+from unweave._steps import Steps
 from unweave._types import Floats, Integers
 from unweave.methods.coarse_to_fine.components import Components
 from unweave.methods.coarse_to_fine.grouping import softmax
@@ -16,14 +17,15 @@ _ADJACENT = 0.3  # adjacent bins overlap, so their likeness is no evidence
 _ECHO_PENALTY = 0.15
 
 
-def seed(components: Components, n_sources: int) -> Floats:
+def seed(components: Components, n_sources: int) -> Steps[Floats]:
     """Shares (sources, components, bins) for each bin's strongest components; the rest get none."""
     bins, strongest = _nodes(components, n_sources)
-    affinity = _affinity(components, bins, strongest)
+    affinity = yield from _affinity(components, bins, strongest)
     # All strong components against all weak ones is also how one talker splits from their echo.
     ranks = components.prominence[strongest, bins]
     ranks = (ranks - ranks.mean(axis=0)).T.ravel()
-    leanings = _anneal(affinity, ranks / (np.linalg.norm(ranks) + 1e-9), n_sources, components)
+    ranks /= np.linalg.norm(ranks) + 1e-9
+    leanings = yield from _anneal(affinity, ranks, n_sources, components)
     shares = np.full((n_sources, *components.prominence.shape), 1e-4, np.float32)
     chosen = leanings.reshape(n_sources, len(bins), n_sources).swapaxes(1, 2) + 1 / n_sources
     shares[:, strongest, bins] += np.maximum(chosen, 0)
@@ -39,13 +41,14 @@ def _nodes(components: Components, count: int) -> tuple[Integers, Integers]:
     return bins, np.argsort(-components.prominence[:, bins], axis=0)[:count]
 
 
-def _affinity(components: Components, bins: Integers, strongest: Integers) -> Floats:
+def _affinity(components: Components, bins: Integers, strongest: Integers) -> Steps[Floats]:
     """How alike every two nodes lead their bins, scaled so that no loud band outvotes the rest."""
     amplitudes, threads = components.amplitudes[bins[:, None], strongest.T], components.threads
     prominence = components.prominence[strongest, bins]
     contrasts = core.contrasts(amplitudes, prominence, components.n_frames, threads)
     contrasts = contrasts.reshape(-1, contrasts.shape[2])
     affinity = core.inner(contrasts, contrasts, threads)
+    yield
     blocks, index = affinity.reshape(2 * amplitudes.shape[:2]), np.arange(len(bins))
     blocks[index, :, index] = 0
     blocks[index[1:], :, index[:-1]] *= _ADJACENT
@@ -56,7 +59,9 @@ def _affinity(components: Components, bins: Integers, strongest: Integers) -> Fl
     return affinity
 
 
-def _anneal(affinity: Floats, ranks: Floats, n_sources: int, components: Components) -> Floats:
+def _anneal(
+    affinity: Floats, ranks: Floats, n_sources: int, components: Components
+) -> Steps[Floats]:
     """Mean-field annealing from a few starts; the best one's shares, less 1 / sources."""
 
     def discount(values: Floats) -> Floats:
@@ -66,7 +71,9 @@ def _anneal(affinity: Floats, ranks: Floats, n_sources: int, components: Compone
     shape = n_sources, _STARTS, len(affinity)
     leanings = _scatter(shape)
     leanings -= leanings.mean(axis=0)
-    for firmness in _FIRMNESS:
+    for index, firmness in enumerate(_FIRMNESS):
+        if index % 4 == 0:
+            yield
         rows = discount(leanings[1:]).reshape(-1, shape[2])  # the sources' leanings add up to zero
         pull = discount(core.inner(rows, affinity, components.threads).reshape(-1, *shape[1:]))
         pull = np.concatenate([-pull.sum(axis=0, keepdims=True), pull])

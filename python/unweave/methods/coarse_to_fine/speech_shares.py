@@ -6,12 +6,12 @@ Diffuse noise and babble fill every component, so a component is not given to on
 import numpy as np
 
 from unweave._native import core
+from unweave._steps import Steps
 from unweave._types import Floats
 from unweave.methods.coarse_to_fine import grouping
 from unweave.methods.coarse_to_fine.components import Components
 from unweave.methods.coarse_to_fine.grouping import Cues
 from unweave.methods.coarse_to_fine.refining import FIRST_CUES, LATER_CUES, first_shares
-from unweave.methods.coarse_to_fine.seeding import seed
 from unweave.speech_choice import VOICE_BAND
 
 _STEADY_AMPLITUDE = 0.9  # the mean magnitude of unit-power Gaussian noise, and a little more
@@ -21,16 +21,16 @@ _FIRST_WEIGHTS = (0.43, 1.65, 1.39, -5.6, 5.4, -0.23, 0.7, -1.2, 4.0, 0.0)
 _LATER_WEIGHTS = (1.45, 4.55, 0.76, -4.9, 5.0, -0.19, -1.45, -2.3, 3.75, -0.6)
 
 
-def first(components: Components) -> Floats:
+def first(components: Components) -> Steps[Floats]:
     """Shares (2, components, bins) of the talker and the noise, from nothing."""
-    shares = first_shares(components, seed(components, 2))
+    shares = yield from first_shares(components, 2)
     if _mean_amplitudes(components, shares).argmin() == 1:
         shares = shares[::-1]
-    return _shares(_FIRST_WEIGHTS, _measures(components, shares, FIRST_CUES))
+    return _shares(_FIRST_WEIGHTS, (yield from _measures(components, shares, FIRST_CUES)))
 
 
-def later(components: Components, known: Floats) -> Floats:
-    return _shares(_LATER_WEIGHTS, _measures(components, known, LATER_CUES))
+def later(components: Components, known: Floats) -> Steps[Floats]:
+    return _shares(_LATER_WEIGHTS, (yield from _measures(components, known, LATER_CUES)))
 
 
 def _mean_amplitudes(components: Components, shares: Floats) -> Floats:
@@ -50,16 +50,17 @@ def _shares(weights: tuple[float, ...], measures: list[Floats]) -> Floats:
     return np.array([speech, 1 - speech], np.float32)
 
 
-def _measures(components: Components, known: Floats, cues: Cues) -> list[Floats]:
+def _measures(components: Components, known: Floats, cues: Cues) -> Steps[list[Floats]]:
     """What speaks for the talker in each component; each broadcasts to (components, bins)."""
     prominence, threads = components.prominence, components.threads
     firm = known**3 / (known**3).sum(axis=0)
-    scores = grouping.weigh(components, firm, cues, 1)
+    scores = yield from grouping.weigh(components, firm, cues, 1)
     rest = core.pool(components.contours, firm[1:] * prominence**0.25, False, threads)
     structure = core.match(components.contours, rest, grouping.near(cues.reach), threads)[0]
     amplitudes = components.mean_amplitudes
     activities = grouping.activity(components, firm)
     with_talker, with_noise = grouping.activity_likelihood(components, activities)
+    yield
     owned = (known[0] * prominence).sum(axis=0)
     width = 2 * int(_NEARBY / components.level.spacing) + 1
     padded = np.pad(owned, width // 2, mode="edge")
