@@ -13,7 +13,7 @@ from unweave._types import Floats
 from unweave.filter import DemixingFilter
 
 _SILENCE_SECONDS = 0.05  # a shorter run of equal samples is part of the sound
-_LOUD_TONES = 0.02  # of the power
+_LOUD_HUM = 0.02  # of the power
 _INVERTED = -0.5  # correlation in the bass, where microphones near each other agree
 
 
@@ -32,8 +32,8 @@ class Conditioned:
     """What each row was divided by; negative for an inverted microphone."""
     ref_row: int | None
     notches: tuple[float, ...]
-    tone_share: float
-    """The most of a channel's power that lay at the notches."""
+    hum_share: float
+    """The most of a channel's power that was hum."""
     unusable: dict[int, str]
     """What is wrong with each of the other channels."""
 
@@ -44,8 +44,9 @@ class Conditioned:
         factors = (self.levels[references, None] / self.levels).astype(np.float32)
         whole = np.zeros((len(taps), self.n_channels, taps.shape[2]), np.float32)
         whole[:, self.channels] = taps * factors[..., None]
-        # A lone source is its microphone, to the last sample, unless the tones are loud.
-        notches = () if taps.shape[2] == 1 and self.tone_share < _LOUD_TONES else self.notches
+        # One tap passes a microphone to the last sample, unless its noise is wanted apart.
+        is_intact = taps.shape[2] == 1 and (len(taps) == 1 or self.hum_share < _LOUD_HUM)
+        notches = () if is_intact else self.notches
         carved = _notches.carve(
             whole, lookahead, notches, self.fs, may_look_further=may_look_further
         )
@@ -62,7 +63,7 @@ def condition(x: NDArray[Any], fs: float, ref_channel: int | None) -> Steps[Cond
     gram, low = core.gram(samples), core.block_means(samples, block)
     yield
     notches = yield from _hum.find(samples, gram.diagonal() / samples.shape[1], low, fs / block, fs)
-    with_tones = gram.diagonal()
+    with_hum = gram.diagonal() / samples.shape[1] - low.mean(axis=1) ** 2
     if notches:
         yield from _hum.remove(samples, notches, fs)
         gram, low = core.gram(samples), core.block_means(samples, block)
@@ -93,7 +94,7 @@ def condition(x: NDArray[Any], fs: float, ref_channel: int | None) -> Steps[Cond
         levels=scales * peaks[kept],
         ref_row=None if ref_channel is None else kept.index(reference),
         notches=tuple(notches),
-        tone_share=float((1 - gram.diagonal() / with_tones)[kept].max()),
+        hum_share=float((1 - rms**2 / np.maximum(with_hum, rms**2 + 1e-30))[kept].max()),
         unusable=unusable,
     )
 

@@ -128,11 +128,20 @@ def describe(
     """Scales `demixing` to unit output power; returns its inverse, amplitudes and log contours."""
 
 # cpp/envelopes.cpp. Envelopes are (bins, rows, frames), with zeros up to a multiple of 16 frames.
-# Weights are (groups, rows, bins). A link (ratio, offset, weight) from bin f goes to bin
-# ratio * f + offset.
+# Weights are (groups, rows, bins).
 def pool(envelopes: Floats, weights: Floats, squared: bool, threads: int = 1) -> Floats:
     """Each bin's weighted sums of its rows, or of their squares: (bins, groups, frames)."""
 
+def activity(amplitudes: Floats, weights: Floats, threads: int = 1) -> Floats:
+    """(groups, frames): each group's amplitude under a soft mask, summed over the bins."""
+
+def contrasts(amplitudes: Floats, prominence: Floats, n_frames: int, threads: int = 1) -> Floats:
+    """Each row's share of its bin's power, as a unit vector with zero mean.
+
+    It has no part along the rise of the bin's power, in which rows weigh `prominence` (rows, bins).
+    """
+
+# cpp/likeness.cpp. A link (ratio, offset, weight) from bin f goes to bin ratio * f + offset.
 def smooth(envelopes: Floats, links: list[tuple[int, int, float]], threads: int = 1) -> Floats:
     """The weighted sum of each bin's linked bins."""
 
@@ -140,12 +149,6 @@ def match(
     own: Floats, pooled: Floats, links: list[tuple[int, int, float]], threads: int = 1
 ) -> Floats:
     """(groups, rows, bins): each own row times the smoothed pooled rows as unit vectors."""
-
-def activity(amplitudes: Floats, weights: Floats, threads: int = 1) -> Floats:
-    """(groups, frames): each group's amplitude under a soft mask, summed over the bins."""
-
-def contrasts(amplitudes: Floats, n_frames: int, threads: int = 1) -> Floats:
-    """Each row's share of its bin's power less the mean share, as a unit vector with zero mean."""
 
 def inner(a: Floats, b: Floats, threads: int = 1) -> Floats:
     """a @ b.T, with the same result for any number of threads."""

@@ -62,7 +62,8 @@ class Denoiser(FrameStream):
         self._suppressor = _Suppressor(period)
 
     def _transform(self, spectra: Complexes) -> Complexes:
-        speech, n_bins = spectra[0], self._n_bins
+        speech: Complexes = spectra[0]
+        n_bins = self._n_bins
         if not spectra[1].any():  # digital silence, or clean speech that the filter left whole
             return speech
         # Powers are taken at the scale of the first sound, so that no level overflows them.

@@ -1,8 +1,10 @@
 """One round of learning: from the sound in memory to the next live filter."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unweave import _seats
 from unweave._conditioning import Conditioned, condition
@@ -167,7 +169,9 @@ def _with_seats(known: Knowledge, seats: Complexes, outputs: list[int], count: i
     return replace(known, seats=noted, trust=max(steadiness, _FADING_TRUST * known.trust))
 
 
-def _placed(rows: Floats, outputs: list[int], count: int, others: Floats | None = None) -> Floats:
+def _placed(
+    rows: NDArray[Any], outputs: list[int], count: int, others: NDArray[Any] | None = None
+) -> NDArray[Any]:
     whole = np.zeros((count, *rows.shape[1:]), rows.dtype) if others is None else others.copy()
     whole[outputs] = rows
     return whole

@@ -21,7 +21,7 @@ def response_of(taps: Floats, lookahead: int, n_fft: int) -> Complexes:
 
 
 def shorten(response: Complexes, covariances: Complexes, lookahead: int) -> Steps[Floats]:
-    """Taps for the response, by conjugate gradients; `covariances` are (channels, channels, bins)."""
+    """The taps, by conjugate gradients; `covariances` are (channels, channels, bins)."""
     size = 2 * (response.shape[2] - 1)
     weights = _balanced(covariances)
     inverses = np.ascontiguousarray(np.linalg.inv(weights.transpose(2, 0, 1)).transpose(1, 2, 0))
@@ -34,7 +34,7 @@ def shorten(response: Complexes, covariances: Complexes, lookahead: int) -> Step
 
     best = cut(response)
     residual = cut(_times(response - best, weights))
-    direction, previous = np.zeros_like(best), np.float32(1)
+    direction, previous = np.zeros_like(best), np.ones(1, np.float32)
     for _ in range(_ITERATIONS):
         yield
         downhill = cut(_times(residual, inverses))

@@ -10,7 +10,7 @@ import numpy as np
 
 from unweave._native import core
 from unweave._tiles import pack
-from unweave._types import Complexes, Floats, Integers
+from unweave._types import Complexes, Floats
 from unweave.methods.coarse_to_fine import levels
 from unweave.tracking.probe import Probe
 
@@ -70,7 +70,7 @@ class _Ahead:
     def fill(self, count: int) -> int:
         while len(self.times) < count and (block := next(self._blocks, None)):
             self.frames = np.concatenate([self.frames, block[0]], axis=1)
-            self.times: Integers = np.concatenate([self.times, block[1]])
+            self.times = np.concatenate([self.times, block[1]])
         return len(self.times)
 
     def take(self, count: int) -> Complexes:

@@ -13,14 +13,14 @@ _LOWEST = 200.0  # Hz
 
 
 def likeness(seats: Complexes, others: Complexes) -> Floats:
-    """(seats, others), each (count, channels, bins): the mean log depth of one's null on the other."""
+    """The mean log depth of each seat's null on each other; both are (count, channels, bins)."""
     products = np.abs(np.einsum("scf,ocf->sof", seats, others.conj())) ** 2
     norms = [(np.abs(part) ** 2).sum(axis=1) for part in (seats, others)]
     return np.asarray(-np.log(1.001 - products / (norms[0][:, None] * norms[1] + 1e-30)).mean(2))
 
 
 def familiarity(seats: Complexes, known: Complexes) -> float:
-    """How much more the least known of the seats is like a known one than those are like each other."""
+    """How much more the least known seat is like a known one than those are like each other."""
     apart = likeness(known, known)[np.triu_indices(len(known), 1)].mean()
     return float(likeness(seats, known).max(axis=1).min() - apart)
 

@@ -46,7 +46,7 @@ class Components:
     @cached_property
     def mean_amplitudes(self) -> Floats:
         """(components, bins): 0.89 for steady noise, and less the more a component pauses."""
-        return np.ascontiguousarray(self.amplitudes.sum(axis=2).T) / np.float32(self.n_frames)
+        return np.ascontiguousarray(self.amplitudes.sum(axis=2).T / np.float32(self.n_frames))
 
     def guide(self, shares: Floats) -> Floats:
         """The power over time that each component should have, by its source in nearby bins."""

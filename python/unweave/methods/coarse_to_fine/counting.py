@@ -16,14 +16,15 @@ _LOWEST = 200.0  # Hz
 _RUMBLE_TOP = 100.0
 _ECHO = (0.7, 0.4, 0.2)  # the power that may linger 1, 2 and 3 frames after a sound
 _CLEAR_LEAD = 8.0
-_SAMPLED_BINS = 512
+_SAMPLED_BINS = 256
+_LONGEST_FRAME = 2.0  # seconds, whatever the filter may last: the weights were fitted to it
 # Log odds for each of `_measures`: a logistic fit to measured and simulated rooms.
 _WEIGHTS = (18.4, 1.4, 2.2, 9.2, -4.5, 9.3)
 
 
-def count(components: Components, samples: Floats, later: list[Level], most: int) -> Steps[Floats]:
+def count(components: Components, samples: Floats, most: int) -> Steps[Floats]:
     """The shares (sources, components, bins) of the most groups that are all sources."""
-    persisting = yield from persistence(samples, later[0], later[1], components.threads)
+    persisting = yield from persistence(samples, components.level.fs, components.threads)
     best: Floats = np.ones((1, *components.prominence.shape), np.float32)
     for n_sources in range(2, min(most, len(samples)) + 1):
         shares = yield from first_shares(components, n_sources)
@@ -34,11 +35,12 @@ def count(components: Components, samples: Floats, later: list[Level], most: int
     return best
 
 
-def persistence(samples: Floats, shorter: Level, longer: Level, threads: int) -> Steps[Floats]:
+def persistence(samples: Floats, fs: float, threads: int) -> Steps[Floats]:
     """For each principal component, the log of how much of its power it keeps as frames grow.
 
     A source keeps its power, while an echo's is drawn into its source's component.
     """
+    _, shorter, longer = levels.plan(fs, samples.shape[1], _LONGEST_FRAME)
     before = _principal_shares(samples, shorter, threads)
     yield
     after = _principal_shares(samples, longer, threads)

@@ -52,7 +52,7 @@ class CoarseToFine(Method):
         if job.n_sources == 1:
             return _whole(job)
         first, *later = levels.plan(job.fs, n_samples, self.longest_frame)
-        rows, components, shares = yield from _find_sources(job, first, later, most, progress)
+        rows, components, shares = yield from _find_sources(job, first, most, progress)
         n_sources = len(shares)
         if n_sources == 1:
             return _whole(job)
@@ -73,7 +73,7 @@ class CoarseToFine(Method):
 
 
 def _find_sources(
-    job: Job, level: Level, later: list[Level], most: int, progress: Progress
+    job: Job, level: Level, most: int, progress: Progress
 ) -> Steps[tuple[list[int], Components, Floats]]:
     """The microphones to use, their components at short frames, and the sources' shares in them."""
     n_channels = len(job.samples)
@@ -83,7 +83,7 @@ def _find_sources(
         components = yield from first_components(samples, level, progress, job.threads)
         if job.n_sources:
             return rows, components, (yield from first_shares(components, job.n_sources))
-        shares = yield from count(components, samples, later, most)
+        shares = yield from count(components, samples, most)
         if len(shares) < len(rows) or len(rows) >= min(most, n_channels):
             break
     return rows, components, shares

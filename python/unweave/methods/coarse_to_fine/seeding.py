@@ -86,4 +86,4 @@ def _anneal(
 def _scatter(shape: tuple[int, int, int]) -> Floats:
     """Small numbers with no pattern, the same on every run. numpy.random is slow to import."""
     squares = np.arange(np.prod(shape), dtype=float) ** 2
-    return (0.3 * ((squares * 0.6180339887498949) % 1 - 0.5)).astype(np.float32).reshape(shape)
+    return np.asarray(0.3 * ((squares * 0.6180339887498949) % 1 - 0.5), np.float32).reshape(shape)

@@ -33,11 +33,11 @@ class SpeechAndNoise(Method):
         progress = running_cost(job.report)
         n_channels, n_samples = job.samples.shape
         # Steady noise gives the per-bin separation less to go by, so it stops a level sooner.
-        first, last, longer = levels.plan(job.fs, n_samples, 2 * self.longest_frame)
+        first, last, _ = levels.plan(job.fs, n_samples, 2 * self.longest_frame)
         rows = microphones.most_different(job.samples, microphones.ENOUGH, job.ref_channel or 0)
         reference, samples = rows.index(job.ref_channel or 0), microphones.take(job.samples, rows)
         taps = np.zeros((2, n_channels, last.n_fft), np.float32)
-        persisting = yield from persistence(samples, last, longer, job.threads)
+        persisting = yield from persistence(samples, job.fs, job.threads)
         if persisting[1] > _ONE_PLACE:
             components = yield from first_components(samples, first, progress, job.threads)
             shares = yield from speech_shares.first(components)
