@@ -1,6 +1,7 @@
-"""Recordings as people really bring them, through every method."""
+"""Recordings as people really bring them, through every method and interface."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,45 +9,56 @@ import soundfile
 from scipy.signal import resample_poly
 
 import unweave
-from scenes import scene
+from live import run
+from scenes import noisy, scene
 from unweave import metrics, simulate
 
 FS = 16_000
 TIME = np.arange(10 * FS) / FS
 SILENCE = np.zeros((2, 5 * FS), np.float32)
 METHODS = {
-    "default": None,
     "steepest": unweave.SteepestDescent(),
     "conjugate": unweave.ConjugateGradient(),
     "fixed": unweave.FixedStep(),
     "penalized": unweave.Penalized(),
 }
+OTHERS = {
+    "default": partial(unweave.separate, n_sources=2),
+    "extraction": unweave.extract_speech,
+    "live": lambda x, fs: run(unweave.OnlineSeparator(len(x), fs), x),
+    "live extraction": lambda x, fs: run(unweave.OnlineExtractor(len(x), fs), x),
+}
 
 
 class Trial:
-    """A method in a room where it has a separation to lose: the papers' methods need a dry one."""
+    """An interface with a separation to lose: the papers' methods need a dry room for that."""
 
-    def __init__(self, method):
-        self.method = method
-        self.scene = scene(rt60=0.08 if method else 0.3)
+    def __init__(self, name):
+        self.is_live = "live" in name
+        self._run = OTHERS.get(name) or partial(unweave.separate, n_sources=2, method=METHODS[name])
+        self.scene = (
+            noisy("fan") if "extraction" in name else scene(rt60=0.3 if name in OTHERS else 0.08)
+        )
         self.x = self.scene.mixture
         self.outputs = self.separate(self.x)
-        self.sdr = metrics.sdr(self.scene.images[:, 0], self.outputs).mean()
 
-    def separate(self, x, fs=FS, **options):
-        outputs = unweave.separate(x, fs, n_sources=2, method=self.method, **options)
-        assert outputs.shape == (2, x.shape[1]) and np.isfinite(outputs).all()
+    def separate(self, x, fs=FS):
+        outputs = np.atleast_2d(self._run(x, fs))
+        assert outputs.shape == (len(self.scene.images), x.shape[1]) and np.isfinite(outputs).all()
         return outputs
 
     def loss(self, outputs):
         """Decibels of SDR lost against the clean recording, whose level the outputs must have."""
-        assert outputs.std() == pytest.approx(self.outputs.std(), rel=0.2)
-        return self.sdr - metrics.sdr(self.scene.images[:, 0], outputs).mean()
+        learnt = np.s_[:, 6 * FS if self.is_live else 0 :]
+        clean, outputs = self.outputs[learnt], outputs[learnt]
+        assert outputs.std() == pytest.approx(clean.std(), rel=0.2)
+        references = self.scene.images[:, 0][learnt]
+        return np.mean(metrics.sdr(references, clean) - metrics.sdr(references, outputs))
 
 
-@pytest.fixture(params=METHODS, scope="module")
+@pytest.fixture(params=[*OTHERS, *METHODS], scope="module")
 def trial(request):
-    return Trial(METHODS[request.param])
+    return Trial(request.param)
 
 
 def hum(mains, amplitudes):
@@ -64,6 +76,7 @@ def encoded(x, **format):
 
 @pytest.mark.parametrize(("scale", "dtype"), [(1e-8, "f4"), (1e12, "f4"), (1e-200, "f8")])
 def test_any_scale(trial, scale, dtype):
+    scale = max(scale, 1e-20) if trial.is_live else scale  # a stream's arithmetic is not rescaled
     outputs = trial.separate(trial.x.astype(dtype) * scale)
     assert outputs.dtype == dtype
     assert abs(trial.loss(outputs / scale)) < 0.3

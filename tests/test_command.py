@@ -10,7 +10,7 @@ import soundfile
 
 import unweave
 from commands import FS, assert_sum_and_difference, files, noise, read, sum_and_difference, write
-from scenes import scene
+from scenes import noisy, scene
 from unweave import metrics, simulate
 from unweave.cli.arguments import parse
 from unweave.cli.methods import chosen_method, methods
@@ -52,6 +52,14 @@ def test_separate_with_no_options(command, x):
     expected = unweave.separate(x, FS)
     assert files("out") == [f"mix_{n + 1}.wav" for n in range(len(expected))]
     assert_close(read(*sorted(Path("out").iterdir())), expected)
+
+
+def test_extract_with_a_picture(command):
+    x = noisy("fan", seconds=4).mixture
+    write("noisy.wav", x)
+    command("extract noisy.wav -o speech.wav --ref-channel 2 --plot speech.png")
+    assert files() == ["noisy.wav", "speech.png", "speech.wav"]
+    assert_close(read("speech.wav")[0], unweave.extract_speech(x, FS, ref_channel=1))
 
 
 def test_fit_then_apply_with_a_methods_options(command, x):

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import unweave
 from commands import (
     assert_sum_and_difference,
     files,
@@ -18,6 +19,8 @@ from commands import (
     wait_for,
     write,
 )
+from live import run
+from scenes import scene
 
 pytestmark = [
     pytest.mark.outside_core,
@@ -142,6 +145,15 @@ def test_stream_holds_loud_integers_at_full_scale_and_floats_not():
     output, errors = start("stream", "room.npz", *options).communicate(data, 60)
     np.testing.assert_allclose(np.frombuffer(output, "<f4"), [1.5, 0] * 100, atol=1e-5)
     assert errors == b""
+
+
+@pytest.mark.parametrize("kind", [unweave.OnlineSeparator, unweave.OnlineExtractor])
+def test_stream_learns_as_the_library_does(kind):
+    x = scene(seconds=5).mixture
+    options = ["--extract"] if kind is unweave.OnlineExtractor else []
+    process = start("stream", "-r", "16000", "-c", "2", "-f", "FLOAT_LE", *options)
+    heard = np.frombuffer(process.communicate(x.T.tobytes(), timeout=60)[0], "<f4")
+    assert np.array_equal(heard, run(kind(2, 16_000), x).T.ravel())
 
 
 def test_stream_refuses_a_wav_header():
