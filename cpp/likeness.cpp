@@ -28,7 +28,8 @@ UNWEAVE_INLINE Lane dots(A&& a, B&& b, Index length) {
   Lane sums[kLanes];
   for (Lane& sum : sums) sum = Lane(0.f);
   for (Index t = 0; t < length; t += kLanes)
-    for (Index k = 0; k < kLanes; ++k) sums[k] = xsimd::fma(load(a(k) + t), load(b(k) + t), sums[k]);
+    for (Index k = 0; k < kLanes; ++k)
+      sums[k] = xsimd::fma(load(a(k) + t), load(b(k) + t), sums[k]);
   return sum_each(sums);
 }
 

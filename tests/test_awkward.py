@@ -156,7 +156,8 @@ def test_upsampled(trial, factor):
     ids=["clipped", "8-bit", "ogg", "mp3"],
 )
 def test_damaged_sound_still_beats_the_microphone(trial, damage):
-    assert trial.scene.gain(trial.separate(damage(trial.x))) > 0
+    gains = trial.scene.gains_in(trial.separate(damage(trial.x)), 6 * trial.is_live, 10)
+    assert gains[range(len(gains)), metrics.pairing(gains)].mean() > 0
 
 
 @pytest.mark.parametrize("mains", [50, 60.2])

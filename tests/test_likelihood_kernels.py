@@ -174,7 +174,7 @@ def test_no_shape_crashes_a_kernel(core):
     spectra, demixing, values = pack(x, core.LANES), white_start(core, x), envelopes(0, 2)
     calls = [
         (core.whiten, demixing),
-        (core.diagonalize, spectra, demixing, 1, values),
+        (core.diagonalize, spectra, demixing, 1, values, np.ones_like(spectra[:, 0, 0, 0])),
         (core.describe, spectra, demixing),
         (core.pool, values, weights(2, 2, BINS), True),
         (core.smooth, values, [(1, 1, 1.0)]),

@@ -111,11 +111,17 @@ def gram(samples: Floats) -> Floats:
 
 # cpp/diagonalize.cpp. Here `demixing` is complex64 (components, channels, bins).
 def diagonalize(
-    spectra: Tiles, demixing: Complexes, n_iter: int, guide: Floats | None = None, threads: int = 1
+    spectra: Tiles,
+    demixing: Complexes,
+    n_iter: int,
+    guide: Floats | None = None,
+    hiss: Tiles | None = None,
+    threads: int = 1,
 ) -> list[float]:
     """Improves `demixing` in place; returns the cost at the start and after each iteration.
 
     `guide` (bins, components, padded frames) is each component's expected power, at any scale.
+    `hiss` (tiles, LANES) is the power of noise to imagine at each microphone.
     """
 
 # cpp/components.cpp

@@ -31,8 +31,13 @@ _TINY = 1e-200
 
 def denoised(blocks: Iterator[Floats], fs: float) -> Iterator[Floats]:
     """Blocks (2, n) of a separation -> blocks (1, n) of the talker, with no delay."""
-    first, denoiser = next(blocks), Denoiser(fs, frame_size(None, fs))
-    denoiser.rehearse(first[:, : round(_REHEARSAL * fs)])
+    denoiser, count, start = Denoiser(fs, frame_size(None, fs)), round(_REHEARSAL * fs), []
+    for block in blocks:
+        start.append(block)
+        if sum(part.shape[1] for part in start) >= count:
+            break
+    first = np.concatenate(start, axis=1)
+    denoiser.rehearse(first[:, :count])
     late = denoiser.latency
     for block in chain([first], blocks, [np.zeros((2, late), first.dtype)]):
         cleaned = denoiser.run(block)

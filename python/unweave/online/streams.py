@@ -138,7 +138,10 @@ class OnlineExtractor(_Online):
 
     def process(self, block: ArrayLike) -> Floats:
         """Clean the next block, (channels, n) -> (n,); otherwise as `OnlineSeparator.process`."""
-        return self._denoiser.run(self._filter(block))
+        position = self._learner.position
+        out = self._denoiser.run(self._filter(block))
+        out[: max(self.latency - position, 0)] = 0
+        return out
 
     def flush(self) -> Floats:
         """End the signal and give its last `latency` samples; all learning starts anew."""

@@ -88,7 +88,8 @@ def diagonalize(
     progress: Progress,
     threads: int,
     guide: Floats | None = None,
+    hiss: Tiles | None = None,
 ) -> None:
     """Improve each bin's `demixing` in place."""
-    for change in np.diff(core.diagonalize(spectra, demixing, n_iter, guide, threads)):
+    for change in np.diff(core.diagonalize(spectra, demixing, n_iter, guide, hiss, threads)):
         progress(change)

@@ -71,9 +71,8 @@ def _principal_shares(samples: Floats, level: Level, threads: int) -> Floats:
     voiced = Level(level.fs, level.n_fft, level.hop, level.bins_below(VOICE_TOP))
     covariances = levels.covariances(voiced.spectra(samples, threads), threads)
     covariances = covariances[_lowest_bin(voiced) : voiced.n_bins]
-    powers = np.linalg.eigvalsh(covariances[:: -(-len(covariances) // _SAMPLED_BINS)])[:, ::-1]
-    shares = np.maximum(powers, 0) / (powers.sum(axis=1, keepdims=True) + 1e-30)
-    return np.asarray(np.log(shares + 1e-5).mean(axis=0))
+    sampled = covariances[:: -(-len(covariances) // _SAMPLED_BINS)]
+    return np.asarray(levels.principal_shares(sampled).mean(axis=0))
 
 
 def _least_own_power(components: Components, shares: Floats) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from unweave._fft import fast_size
 from unweave._native import core
 from unweave._options import frame_size
-from unweave._tiles import unpack, unpack_real
+from unweave._tiles import pack_real, unpack, unpack_real
 from unweave._types import Complexes, Floats, Tiles
 from unweave._windows import hann
 
@@ -16,6 +16,7 @@ VOICE_TOP = 4_000.0
 """Hz. Below it lies nearly all of speech's power, and the evidence of who speaks when."""
 _AUDIBLE_TOP = 24_000.0
 _FRAMES_IN_RECORDING = 10  # with fewer, a longer filter's errors outweigh what it gains
+_HISS, _HISS_STRIDE = 0.008, 32
 _PLENTY_OF_FRAMES = 150  # with this many at half overlap, more overlap adds nothing
 
 
@@ -84,6 +85,27 @@ def covariances(spectra: Tiles, threads: int) -> Complexes:
 def whitening(spectra: Tiles, threads: int) -> Complexes:
     """Demixing matrices (components, channels, bins) onto unit-power principal components."""
     return core.whiten(covariances(spectra, threads).transpose(1, 2, 0), threads)
+
+
+def principal_shares(covariances: Complexes) -> Floats:
+    """(bins, components): the log of each principal component's share, strongest first."""
+    powers = np.maximum(np.linalg.eigvalsh(covariances)[:, ::-1], 0)
+    return np.asarray(np.log(powers / (powers.sum(axis=1, keepdims=True) + 1e-30) + 1e-5))
+
+
+def hiss(spectra: Tiles, n_sources: int, threads: int) -> Tiles | None:
+    """Noise to imagine at each microphone, a little below the weakest source in each bin.
+
+    Spare microphones add faint components. With few frames, these would be fitted to chance and
+    take some of every source with them, so that more microphones would separate worse.
+    """
+    if spectra.shape[2] <= n_sources:
+        return None
+    matrices = covariances(spectra, threads)
+    weakest = principal_shares(matrices[::_HISS_STRIDE])[:, n_sources - 1]
+    weakest = np.convolve(np.pad(weakest, 1, mode="edge"), np.full(3, 1 / 3), "valid")
+    shares = np.interp(np.arange(len(matrices)) / _HISS_STRIDE, np.arange(len(weakest)), weakest)
+    return pack_real(_HISS * np.exp(shares) * np.einsum("fcc->f", matrices).real)
 
 
 def carry_over(

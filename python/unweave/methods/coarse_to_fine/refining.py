@@ -122,13 +122,14 @@ class Separation:
         yield
         demixing = levels.carry_over(demixing, old, level, spectra, threads)
         self.response = interpolate(self.response, level.n_fft)
+        hiss = levels.hiss(spectra, len(self.references), threads)
         for step in passes:
             guide = None
             if step.guided:
                 guide = self.components.guide(self.shares)
                 del self.components
             yield
-            diagonalize(spectra, demixing, step.n_iter, progress, threads, guide)
+            diagonalize(spectra, demixing, step.n_iter, progress, threads, guide, hiss)
             del guide
             yield from self._regroup(Components(level, spectra, demixing, threads), step.regroup)
 
