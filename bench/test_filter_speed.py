@@ -9,6 +9,7 @@ import pytest
 import unweave
 from scenes import scene
 from unweave._conditioning import condition
+from unweave._steps import finish
 
 
 def random_filter(n_channels, length, fs):
@@ -22,7 +23,8 @@ def require_time(benchmark, milliseconds):
 
 
 def test_conditioning_10_s_of_stereo(benchmark):
-    clean = benchmark(condition, scene().mixture.astype(float), 16_000, 0)
+    x = scene().mixture.astype(float)
+    clean = benchmark(lambda: finish(condition(x, 16_000, 0)))
     assert clean.channels == [0, 1]
     require_time(benchmark, 1)
 

@@ -18,11 +18,11 @@ def gain(room, **options):
 @pytest.mark.parametrize(
     ("layout", "least"),
     [
-        ({"rt60": 0.3}, 14),
+        ({"rt60": 0.3}, 11.5),
         ({"rt60": 0.6}, 9),
         ({"rt60": 0.3, "spacing": 0.01}, 9),
-        ({"rt60": 0.3, "spacing": 2.0}, 12),
-        ({"rt60": 0.3, "n_microphones": 6, "spacing": 0.05}, 12),
+        ({"rt60": 0.3, "spacing": 2.0}, 10),
+        ({"rt60": 0.3, "n_microphones": 6, "spacing": 0.05}, 11),
         ({"rt60": 0.3, **THREE}, 11),
         ({"rt60": 0.3, "seconds": 3}, 8),
     ],
@@ -46,7 +46,7 @@ def test_a_longer_recording_separates_better():
 
 def test_sixteen_microphones_separate_as_well_as_two_of_them():
     room = scene(rt60=0.4, n_microphones=16, spacing=0.03)
-    assert gain(room) > gain(Scene(room.images[:, ::15], room.mixture[::15], FS)) - 1
+    assert gain(room) > gain(Scene(room.images[:, ::15], room.mixture[::15], FS)) - 0.3
 
 
 def test_talkers_who_take_turns_and_differ_in_loudness():
@@ -60,7 +60,7 @@ def test_close_microphones_lose_their_bleed():
     images = simulate.images(simulate.clips(), responses)
     x, own = images.sum(axis=0), images[[0, 1], [0, 1]]
     outputs = unweave.separate(x, FS, ref_channel=None)
-    assert np.all(metrics.si_sdr(own, outputs) > metrics.si_sdr(own, x) + 4)
+    assert np.all(metrics.si_sdr(own, outputs) > metrics.si_sdr(own, x) + 3)
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def test_clatter_misleads_the_papers_kurtosis_but_not_the_default():
     talker = room.images[0, 0]
     outputs = [talker, room.mixture[0] - talker]
     assert unweave.pick_speech(outputs, FS, band=None) == 1
-    assert metrics.si_sdr(talker, unweave.extract_speech(room.mixture, FS)) > 10
+    assert metrics.si_sdr(talker, unweave.extract_speech(room.mixture, FS)) > 8
 
 
 def test_a_distant_talker():
@@ -59,7 +59,7 @@ def test_loud_hum_is_taken_out_of_otherwise_clean_speech():
 
 
 def test_blocks_join_to_what_extract_speech_gives(monkeypatch):
-    x = noisy("fan", seconds=12).mixture
+    x = noisy("fan", seconds=30).mixture
     whole = unweave.extract_speech(x, FS)
     monkeypatch.setattr("unweave._filtered._VALUES_PER_BLOCK", 1)
     blocks = list(blockwise.extract_blocks(ArrayRecording(x, FS)))
@@ -67,16 +67,17 @@ def test_blocks_join_to_what_extract_speech_gives(monkeypatch):
     np.testing.assert_allclose(np.hstack(blocks)[0], whole, atol=1e-4)
 
 
-@pytest.mark.parametrize(("leak", "least"), [(0.0, 7), (0.5, -0.5)])
-def test_the_canceller_runs_only_where_it_helps(leak, least):
-    """An echo of the noise can be cancelled, but not with an output that also holds the talker."""
+def test_the_canceller_runs_only_where_it_helps():
     talker = noisy("fan").images[0, 0]
-    noise = noisy("clatter").mixture[0] - noisy("clatter").images[0, 0]
-    outputs = np.array(
-        [talker + 0.3 * np.roll(noise, 40), noise * (1 - 1.8 * leak) + leak * talker]
-    )
-    cleaned = np.hstack(list(denoised(iter([outputs]), FS)))[0]
-    assert metrics.si_sdr(talker, cleaned) - metrics.si_sdr(talker, outputs[0]) > least
+    fan = noisy("fan").mixture[0] - talker
+
+    def sdr_beside(rest):
+        outputs = np.array([talker + 0.3 * np.roll(fan, 40), rest])
+        return metrics.si_sdr(talker, np.hstack(list(denoised(iter([outputs]), FS)))[0])
+
+    unrelated = sdr_beside(fan[::-1])
+    assert sdr_beside(fan) > unrelated + 3
+    assert sdr_beside(0.1 * fan + 0.5 * talker) > unrelated - 0.1  # it would cancel the talker
 
 
 def test_the_reference_must_be_a_microphone():

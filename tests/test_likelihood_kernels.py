@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from unweave._tiles import pack
+from unweave._tiles import pack, pack_real
 
 BINS, FRAMES, PADDED = 37, 70, 80
 COUNTS = pytest.mark.parametrize("n", [2, 3, 4, 7])
@@ -89,6 +89,19 @@ def test_a_guide_decides_which_source_each_component_is(core):
     demixing = white_start(core, x)
     core.diagonalize(pack(x, core.LANES), demixing, 8, scales**2)
     assert np.abs((unit(demixed(demixing, x)) * unit(sources).conj()).sum(axis=2)).min() > 0.9
+
+
+def test_imagined_hiss_keeps_a_spare_component_from_being_amplified(core):
+    x, _ = mixed(2)
+    x = np.concatenate(
+        [x, x[..., :1] + 1e-2 * complex_normal(np.random.default_rng(0), BINS, FRAMES, 1)], 2
+    )
+    spectra, hiss = pack(x, core.LANES), pack_real(np.full(BINS, 0.25), core.LANES)
+    plain, held = white_start(core, x), white_start(core, x)
+    core.diagonalize(spectra, plain, 20)
+    core.diagonalize(spectra, held, 20, None, hiss)
+    assert np.linalg.norm(plain, axis=1).max(axis=0).min() > 20
+    np.testing.assert_allclose(np.linalg.norm(held, axis=1).max(axis=0), 0.25**-0.5, rtol=0.05)
 
 
 @COUNTS

@@ -9,7 +9,8 @@ from pystoi import stoi
 from oracle import dam
 from paper_scenes import FS, PRINTED_CANCELLER, SWAPPED_CANCELLER, cancelled_parts, decibels, parts
 from reproduction.race import Race, complexity_table
-from reproduction.report import plot_spectrograms, table
+from reproduction.report import plot_spectrograms
+from tables import table
 from unweave import NoiseCanceller, pick_speech
 from unweave.metrics import sdr, sdr_matrix, si_sdr
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from paper_scenes import FS, in_source_order, parts, sir, through
 from reproduction.race import Race, complexity_table, fit
-from reproduction.report import table
+from tables import table
 from unweave.metrics import si_sdr
 
 SECONDS = 8

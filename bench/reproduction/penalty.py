@@ -7,7 +7,8 @@ import numpy as np
 
 import unweave
 from paper_scenes import decibels, parts, similarity, sir, through
-from reproduction.report import plot_costs, table
+from reproduction.report import plot_costs
+from tables import table
 
 FS, SECONDS = 16_000, 9
 STEPS = (1, 0.5)  # the paper's α, and what it comes to if eq. 12 has a factor of 2 too many

@@ -8,7 +8,8 @@ import numpy as np
 
 import unweave
 from paper_scenes import FS, complexity_ratio, fixed_step_costs, reached
-from reproduction.report import plot_costs, table
+from reproduction.report import plot_costs
+from tables import table
 
 PAPER_STEP = 1.0
 STEPS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, PAPER_STEP, 1.3)

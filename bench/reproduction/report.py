@@ -1,17 +1,10 @@
-"""Markdown tables and the two kinds of figure."""
+"""The two kinds of figure."""
 
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.signal import spectrogram
 
 DYNAMIC_RANGE = 60  # dB
-
-
-def table(title, header, rows):
-    """Numbers get one decimal."""
-    lines = [header, ["---"] * len(header), *rows]
-    cells = [[c if isinstance(c, str) else f"{c:.1f}" for c in line] for line in lines]
-    return f"### {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in cells)
 
 
 def plot_costs(path, title, panels):

@@ -53,14 +53,16 @@ def frame_lasting(n_samples: float) -> int:
     return 16 * fast_size(n_samples / 16)
 
 
-def plan(fs: float, n_samples: int, longest: float) -> list[Level]:
+def plan(
+    fs: float, n_samples: int, longest: float, n_frames: int = _FRAMES_IN_RECORDING
+) -> list[Level]:
     """Three levels, the last with frames as long as the recording allows, up to `longest` seconds.
 
     Short frames tell who is who, and long ones hold the room's echo. Only the middle level covers
     the whole band, since echoes die sooner at high frequencies.
     """
     unit = frame_size(None, fs)  # about 64 ms
-    last = max(unit // 2, frame_lasting(min(n_samples / _FRAMES_IN_RECORDING, longest * fs)))
+    last = max(unit // 2, frame_lasting(min(n_samples / n_frames, longest * fs)))
     sizes = min(2 * unit, max(last // 4, unit // 2)), max(last // 2, unit // 2), last
     tops = VOICE_TOP, _AUDIBLE_TOP, VOICE_TOP
     return [Level.of(fs, size, n_samples, top) for size, top in zip(sizes, tops, strict=True)]

@@ -8,7 +8,7 @@ from unweave._types import Floats, Integers
 from unweave.methods.coarse_to_fine.components import Components
 from unweave.methods.coarse_to_fine.grouping import softmax
 
-_LOWEST = 750.0  # Hz; below it the room, more than the seat, decides how a sound arrives
+_LOWEST = 300.0  # Hz; below it the room, more than the seat, decides how a sound arrives
 _MOST_NODES = 2_048
 _WHOLE = 16  # the core is quickest on rows of whole multiples of this
 _STARTS = 4

@@ -17,7 +17,8 @@ from unweave.methods.coarse_to_fine.refining import Pass, Separation, first_comp
 from unweave.methods.coarse_to_fine.response import to_taps
 
 _ONE_PLACE = -0.7  # with less persistence than this, all sound comes from the talker's place
-_PASSES = (Pass(5, speech_shares.later), *2 * [Pass(3, speech_shares.later, guided=True)])
+_FRAMES = 8
+_PASSES = (Pass(5, speech_shares.later), *3 * [Pass(3, speech_shares.later, guided=True)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +34,7 @@ class SpeechAndNoise(Method):
         progress = running_cost(job.report)
         n_channels, n_samples = job.samples.shape
         # Steady noise gives the per-bin separation less to go by, so it stops a level sooner.
-        first, last, _ = levels.plan(job.fs, n_samples, 2 * self.longest_frame)
+        first, last, _ = levels.plan(job.fs, n_samples, 2 * self.longest_frame, _FRAMES)
         rows = microphones.most_different(job.samples, microphones.ENOUGH, job.ref_channel or 0)
         reference, samples = rows.index(job.ref_channel or 0), microphones.take(job.samples, rows)
         taps = np.zeros((2, n_channels, last.n_fft), np.float32)

@@ -1,0 +1,54 @@
+"""Recordings of any size to time, and a way to measure a command as a whole process."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from unweave import simulate
+
+# A child's peak memory starts from its parent's, so a small go-between starts the command.
+_GO_BETWEEN = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
+"""
+
+
+def talk(seconds, n_channels, fs, angles=(-40.0, 35.0)):
+    """Two synthetic talkers and a fan. Each repeats with its own period, so the mixture never does."""
+    rng = np.random.default_rng(0)
+    sources = [*simulate.clips(fs), np.cumsum(rng.standard_normal(10 * fs)) % 1 - 0.5]
+    images = simulate.conversation(
+        fs,
+        n_microphones=n_channels,
+        spacing=0.3 / n_channels,
+        angles=(*angles, 160.0),
+        room=simulate.Room(rt60=0.3),
+        sources=sources,
+    )
+    x = np.zeros((n_channels, seconds * fs), np.float32)
+    for image, gain, period in zip(images, (1, 1, 0.05), (10, 8.3, 7.1), strict=True):
+        for channel, signal in zip(x, (gain * image).astype(np.float32), strict=True):
+            channel += np.resize(signal[: int(period * fs)], len(channel))
+    return x
+
+
+@dataclass(frozen=True)
+class Usage:
+    wall: float
+    cpu: float
+    megabytes: float
+
+
+def run_command(*arguments, source=os.devnull):
+    """Runs `unweave` on Linux, with the file `source` as its standard input."""
+    line = [sys.executable, "-S", "-c", _GO_BETWEEN, sys.executable, "-m", "unweave"]
+    with open(source, "rb") as stdin:  # noqa: PTH123
+        start = time.perf_counter()
+        printed = subprocess.check_output([*line, *map(str, arguments)], stdin=stdin)
+    return Usage(time.perf_counter() - start, *map(float, printed.split()))
