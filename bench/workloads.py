@@ -20,7 +20,7 @@ print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
 
 
 def talk(seconds, n_channels, fs, angles=(-40.0, 35.0)):
-    """Two synthetic talkers and a fan. Each repeats with its own period, so the mixture never does."""
+    """Two synthetic talkers and faint noise, each repeated with a period of its own."""
     rng = np.random.default_rng(0)
     sources = [*simulate.clips(fs), np.cumsum(rng.standard_normal(10 * fs)) % 1 - 0.5]
     images = simulate.conversation(

@@ -23,20 +23,37 @@ class Block {
     return bytes < kHugePage / 4 ? bytes : (bytes + kHugePage - 1) / kHugePage * kHugePage;
   }
 
-  explicit Block(std::size_t bytes) : size(bytes), start(::operator new(size, alignment())) {
+  explicit Block(std::size_t bytes) : size(bytes) {
 #ifdef MADV_HUGEPAGE
-    if (is_large()) madvise(start, size, MADV_HUGEPAGE);
+    if (is_large()) {  // mapped, since holes this large in the heap would add to the peak memory
+      std::size_t room = size + kHugePage;
+      mapping_ = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      if (mapping_ == MAP_FAILED) throw std::bad_alloc();
+      start = mapping_;
+      madvise(std::align(kHugePage, size, start, room), size, MADV_HUGEPAGE);
+      return;
+    }
 #endif
+    start = ::operator new(size, kCacheLine);
   }
+
   Block(const Block&) = delete;
-  ~Block() { ::operator delete(start, alignment()); }
+
+  ~Block() {
+#ifdef MADV_HUGEPAGE
+    if (mapping_) munmap(mapping_, size + kHugePage);
+#endif
+    if (!mapping_) ::operator delete(start, kCacheLine);
+  }
+
   bool is_large() const { return size >= kHugePage; }
 
   const std::size_t size;
-  void* const start;
+  void* start = nullptr;
 
  private:
-  std::align_val_t alignment() const { return std::align_val_t{is_large() ? kHugePage : 64}; }
+  static constexpr std::align_val_t kCacheLine{64};
+  void* mapping_ = nullptr;
 };
 
 // The GIL guards it.

@@ -14,10 +14,10 @@ from unweave._windows import hann
 
 VOICE_TOP = 4_000.0
 """Hz. Below it lies nearly all of speech's power, and the evidence of who speaks when."""
-_AUDIBLE_TOP = 24_000.0
+_AUDIBLE_TOP = 16_000.0
 _FRAMES_IN_RECORDING = 10  # with fewer, a longer filter's errors outweigh what it gains
 _HISS, _HISS_STRIDE = 0.008, 32
-_PLENTY_OF_FRAMES = 150  # with this many at half overlap, more overlap adds nothing
+_PLENTY_OF_FRAMES = 110  # with this many at half overlap, more overlap adds nothing
 
 
 @dataclass(frozen=True)
