@@ -14,7 +14,7 @@ _BLOCKS_PER_STEP = 16  # a longer input is taken in steps, which bounds the hist
 
 
 def _block_for(length: int) -> int:
-    """The first block of taps is applied directly and the rest by FFT; this evens out their work."""
+    """The first block of taps is applied directly and the rest by FFT; this evens them out."""
     return max(_LEAST_BLOCK, 1 << round(math.log2(5 * math.sqrt(length))))
 
 

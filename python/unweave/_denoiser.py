@@ -25,7 +25,7 @@ _WORTHWHILE, _HARMLESS = 0.55, 0.8  # the power that it may leave in pauses, and
 _LEAST_GAIN = 0.3
 _MARGIN = 1.3  # the pauses are the quietest frames, so they understate the noise
 _QUIET, _NOISY = 20.0, 10.0  # dB of SNR, between which the gain sets in
-_REHEARSAL = 10.0  # seconds
+_REHEARSAL = 5.0  # seconds
 _TINY = 1e-200
 
 

@@ -45,7 +45,9 @@ class Setup:
 
     def unlearnt(self) -> Floats:
         """Taps of the usual length that pass the reference microphone to every talker's output."""
-        taps = np.zeros((self.n_outputs, self.n_channels, self.lookahead + self.level.n_fft // 2), np.float32)
+        taps = np.zeros(
+            (self.n_outputs, self.n_channels, self.lookahead + self.level.n_fft // 2), np.float32
+        )
         taps[: 1 if self.extracts else None, self.ref_channel, self.lookahead] = 1
         return taps
 

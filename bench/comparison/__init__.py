@@ -1,0 +1,1 @@
+"""unweave beside its peers."""
