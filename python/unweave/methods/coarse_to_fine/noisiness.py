@@ -10,7 +10,8 @@ from unweave.methods.coarse_to_fine.levels import Level
 _LOWEST = 100.0  # Hz
 _PAUSES = 0.2  # the share of the frames, the talker's quietest, in which the noise is measured
 _ECHO_SECONDS = 0.9
-_CLEAN, _NOISY = 20.5, 17.5  # dB; above this SNR a filter's errors outweigh the noise
+_ECHO_DOUBT = 2.0  # a slope understates how much is echo
+_CLEAN, _NOISY = 20.0, 17.5  # dB; above this SNR a filter's errors outweigh the noise
 _ALL_ECHO, _NO_ECHO = 0.75, 0.2
 
 
@@ -26,7 +27,7 @@ def noisiness(powers: Floats, level: Level) -> float:
     reach = round(_ECHO_SECONDS * level.fs / level.hop)
     lingering = said[:, np.maximum(pauses - 1, 0)] - said[:, np.maximum(pauses - 1 - reach, 0)]
     echo = _part_that_follows(rest[:, pauses], lingering)
-    noise = rest[:, pauses].mean(axis=1).sum() * max(1 - echo, 0.03)
+    noise = rest[:, pauses].mean(axis=1).sum() * max(1 - _ECHO_DOUBT * max(echo, 0), 0.03)
     snr = 10 * math.log10((talker + rest).mean(axis=1).sum() / (noise + 1e-20) + 1e-20)
     return _ramp(snr, _CLEAN, _NOISY) * _ramp(echo, _ALL_ECHO, _NO_ECHO)
 
