@@ -18,11 +18,11 @@ def gain(room, **options):
 @pytest.mark.parametrize(
     ("layout", "least"),
     [
-        ({"rt60": 0.3}, 11.5),
+        ({"rt60": 0.3}, 14),
         ({"rt60": 0.6}, 9),
         ({"rt60": 0.3, "spacing": 0.01}, 9),
-        ({"rt60": 0.3, "spacing": 2.0}, 10),
-        ({"rt60": 0.3, "n_microphones": 6, "spacing": 0.05}, 11),
+        ({"rt60": 0.3, "spacing": 2.0}, 12),
+        ({"rt60": 0.3, "n_microphones": 6, "spacing": 0.05}, 12),
         ({"rt60": 0.3, **THREE}, 11),
         ({"rt60": 0.3, "seconds": 3}, 8),
     ],
@@ -37,6 +37,15 @@ def test_frames_follow_the_rate(fs):
     found = unweave.fit(scene(fs).mixture, fs, n_sources=2)
     assert 0.9 < found.filter.taps.shape[2] / fs < 1.35
     assert scene(fs).gain(found.filter.apply(scene(fs).mixture)) > 12
+
+
+def test_sibilants_go_to_their_own_talker():
+    room = scene(rt60=0.3)
+    references, outputs = (
+        np.fft.irfft(np.fft.rfft(y)[:, 50_000:])  # above 5 kHz
+        for y in (room.images[:, 0], unweave.separate(room.mixture, FS))
+    )
+    assert metrics.si_sdr(references, outputs).min() > 3
 
 
 def test_a_longer_recording_separates_better():
@@ -60,7 +69,7 @@ def test_close_microphones_lose_their_bleed():
     images = simulate.images(simulate.clips(), responses)
     x, own = images.sum(axis=0), images[[0, 1], [0, 1]]
     outputs = unweave.separate(x, FS, ref_channel=None)
-    assert np.all(metrics.si_sdr(own, outputs) > metrics.si_sdr(own, x) + 3)
+    assert np.all(metrics.si_sdr(own, outputs) > metrics.si_sdr(own, x) + 4)
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def test_clatter_misleads_the_papers_kurtosis_but_not_the_default():
     talker = room.images[0, 0]
     outputs = [talker, room.mixture[0] - talker]
     assert unweave.pick_speech(outputs, FS, band=None) == 1
-    assert metrics.si_sdr(talker, unweave.extract_speech(room.mixture, FS)) > 8
+    assert metrics.si_sdr(talker, unweave.extract_speech(room.mixture, FS)) > 10
 
 
 def test_a_distant_talker():

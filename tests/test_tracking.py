@@ -16,7 +16,7 @@ def test_a_talker_who_moves_keeps_their_output(moves_to, turns):
     outputs = unweave.separate(room.mixture, FS)
     assert outputs.shape == room.mixture.shape
     for span in ((0, 19), (21, 40)):
-        assert room.gains_in(outputs, *span).diagonal().min() > 12
+        assert room.gains_in(outputs, *span).diagonal().min() > 14
 
 
 def test_fit_gives_one_filter_which_a_move_spoils():

@@ -25,7 +25,7 @@ _WORTHWHILE, _HARMLESS = 0.55, 0.8  # the power that it may leave in pauses, and
 _LEAST_GAIN = 0.3
 _MARGIN = 1.3  # the pauses are the quietest frames, so they understate the noise
 _QUIET, _NOISY = 20.0, 10.0  # dB of SNR, between which the gain sets in
-_REHEARSAL = 5.0  # seconds
+_REHEARSAL = 10.0  # seconds
 _TINY = 1e-200
 
 
@@ -74,9 +74,11 @@ class Denoiser(FrameStream):
         # Powers are taken at the scale of the first sound, so that no level overflows them.
         self._scale = self._scale or float(np.abs(spectra).max())
         band, rest = spectra[:, :n_bins] / self._scale
-        pause = self._pauses.is_pause(float(_power(band[self._voiced]).sum()))
-        self._canceller.cancel(band, rest[None], pause)
-        gains = self._suppressor.gains(_power(band), pause)
+        power = _power(band)
+        pause = self._pauses.is_pause(float(power[self._voiced].sum()))
+        if self._canceller.cancel(band, rest[None], pause):
+            power = _power(band)
+        gains = self._suppressor.gains(power, pause)
         speech[:n_bins] = band * (self._scale * gains)
         if n_bins < len(speech):
             speech[n_bins:] *= gains[n_bins // 2 :].mean()
@@ -84,7 +86,7 @@ class Denoiser(FrameStream):
 
 
 def _power(spectrum: Complexes) -> Floats:
-    return spectrum.real**2 + spectrum.imag**2
+    return (spectrum * spectrum.conj()).real
 
 
 class _Mean:
@@ -126,10 +128,10 @@ class _WatchedCanceller:
         self._always, self._in_pauses = _Mean(_LONG_MEMORY, period), _Mean(_PAUSE_MEMORY, period)
         self._pace, self._part, self._worthwhile = period / _SWITCH, 0.0, False
 
-    def cancel(self, speech: Complexes, rest: Complexes, pause: bool) -> None:
-        """Clean `speech` in place."""
+    def cancel(self, speech: Complexes, rest: Complexes, pause: bool) -> bool:
+        """Clean `speech` in place; whether that changed it."""
         cleaned = self._lms.cancel(speech, rest)
-        powers = _power(np.array([speech, cleaned])).sum(axis=1)
+        powers = np.array([np.vdot(speech, speech).real, np.vdot(cleaned, cleaned).real])
         if pause:
             before, after = self._in_pauses.add(powers)
             self._worthwhile = after < _WORTHWHILE * before
@@ -138,6 +140,7 @@ class _WatchedCanceller:
         self._part = min(max(self._part + (self._pace if helps else -self._pace), 0), 1)
         if self._part:
             speech += self._part * (cleaned - speech)
+        return self._part > 0
 
 
 class _Suppressor:

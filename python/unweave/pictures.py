@@ -25,6 +25,7 @@ _COLUMNS = 1000
 _FRAME_SECONDS = 0.03
 _VALUES_PER_READ = 2**18
 _RANGE_DB = 60
+_TOP_PERCENTILE = 99.8  # a few loud harmonics would leave all else dark
 
 
 def require_matplotlib() -> None:
@@ -81,7 +82,7 @@ def plot(
         raise ValueError("the outputs must have the length and the rate of the mixture")
     levels = [_spectrograms(microphones, slice(ref_channel, ref_channel + 1))[0]]
     levels += [level for part in parts for level in _spectrograms(part, slice(None))]
-    top = max(level.max() for level in levels)
+    top = max(np.percentile(level, _TOP_PERCENTILE) for level in levels)
     costs = np.zeros(0) if cost is None else _checks.real_array(cost, "the costs").ravel()
 
     n_rows = len(levels) + bool(len(costs))
@@ -98,7 +99,7 @@ def plot(
         panel.set(ylabel="Frequency (kHz)", ylim=(0, 2 * half_bin * max(heard[-1], 16)))
         panel.set_title(name, loc="left", fontsize="medium")
     panels[len(levels) - 1].set_xlabel(f"Time ({unit})")
-    figure.colorbar(image, ax=panels[: len(levels)], label="Level (dB below the peak)", aspect=40)
+    figure.colorbar(image, ax=panels[: len(levels)], label="Level (dB)", aspect=40, extend="max")
     if len(costs):
         _draw_cost(panels[-1], costs)
     if title is not None:

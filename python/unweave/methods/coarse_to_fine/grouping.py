@@ -13,6 +13,8 @@ from unweave.methods.coarse_to_fine.levels import VOICE_TOP
 
 _HARMONIC_LINKS = [(ratio, k, 2.0 - abs(k)) for ratio in (2, 3, 4) for k in (-1, 0, 1)]
 _HARMONIC_TOP = 2_000.0
+_TREBLE = 3_000.0  # Hz; it starts within the voice band, where the sources are known first
+_VOICE_IN_TREBLE = 0.15
 _ACTIVITY_FLOOR = np.float32(0.03)
 
 
@@ -44,15 +46,6 @@ def softmax(scores: Floats) -> Floats:
     """Log odds (sources, ...) -> shares."""
     odds = np.exp(scores - scores.max(axis=0))
     return np.asarray(odds / odds.sum(axis=0))
-
-
-def activity(components: Components, shares: Floats) -> Floats:
-    """(sources, padded frames): how much of the voice band each source fills, with mean 1."""
-    n_bins = components.level.bins_below(VOICE_TOP)
-    weights = shares[..., :n_bins] * components.prominence[:, :n_bins]
-    sums = core.activity(components.amplitudes[:n_bins], weights, components.threads)
-    means = sums[:, : components.n_frames].mean(axis=1, keepdims=True)
-    return np.asarray(sums / (means + np.float32(1e-20)) + _ACTIVITY_FLOOR)
 
 
 def weigh(
@@ -89,16 +82,39 @@ def _envelope_evidence(components: Components, shares: Floats, cues: Cues) -> Fl
     links = near(round(0.6 * cues.reach))
     scores += cues.contrast * core.match(components.contrasts, contrasts, links, threads)
     trust = cues.activity + cues.prominent_activity * prominence
-    scores += trust * activity_likelihood(components, activity(components, shares))
+    scores += trust * activity_likelihood(components, shares)
     owned = shares * prominence
     scores += cues.company * (owned.sum(axis=1, keepdims=True) - owned)
     return np.asarray(scores)
 
 
-def activity_likelihood(components: Components, activities: Floats) -> Floats:
-    """Mean log likelihood of each component as Laplacian noise, its scale following an activity."""
+def activity_likelihood(components: Components, shares: Floats) -> Floats:
+    """Mean log likelihood of each component as Laplacian noise that follows a source's activity.
+
+    Sibilants come when their talker's vowels do not, so the treble has an activity of its own.
+    """
+    level = components.level
+    split = level.bins_below(VOICE_TOP) + 1
+    voice = _activity(components, shares, slice(split))
+    parts = [_likelihood(components, voice, slice(split))]
+    if split < level.n_bins:
+        treble = _activity(components, shares, slice(level.bins_below(_TREBLE), None))
+        treble += _VOICE_IN_TREBLE * (voice - treble)
+        parts.append(_likelihood(components, treble, slice(split, None)))
+    return np.concatenate(parts, axis=2)
+
+
+def _activity(components: Components, shares: Floats, band: slice) -> Floats:
+    """(sources, padded frames): how much of the band each source fills, with mean 1."""
+    weights = shares[..., band] * components.prominence[:, band]
+    sums = core.activity(components.amplitudes[band], weights, components.threads)
+    means = sums[:, : components.n_frames].mean(axis=1, keepdims=True)
+    return np.asarray(sums / (means + np.float32(1e-20)) + _ACTIVITY_FLOOR)
+
+
+def _likelihood(components: Components, activities: Floats, band: slice) -> Floats:
     n_frames = components.n_frames
-    sums = sums_over_time(components.amplitudes, 1 / activities, components.threads)
+    sums = _sums_over_time(components.amplitudes[band], 1 / activities, components.threads)
     scales = np.log(activities[:, :n_frames]).mean(axis=1)
     return np.asarray(-np.log(sums / np.float32(n_frames)) - scales[:, None, None])
 
@@ -106,13 +122,13 @@ def activity_likelihood(components: Components, activities: Floats) -> Floats:
 def _harmonic_match(components: Components, contours: Floats) -> Floats:
     amplitudes = components.amplitudes[: components.level.bins_below(_HARMONIC_TOP)]
     ones, n_frames = np.ones((1, amplitudes.shape[2]), np.float32), components.n_frames
-    sums = sums_over_time(amplitudes, ones, components.threads)
+    sums = _sums_over_time(amplitudes, ones, components.threads)
     spread = np.sqrt(np.maximum(n_frames - sums**2 / np.float32(n_frames), np.float32(1e-3)))
     matches = core.match(amplitudes, contours, _HARMONIC_LINKS, components.threads)
     return np.asarray(matches / spread)
 
 
-def sums_over_time(envelopes: Floats, weights: Floats, threads: int) -> Floats:
+def _sums_over_time(envelopes: Floats, weights: Floats, threads: int) -> Floats:
     """(bins, components, frames) and (sources, frames) -> (sources, components, bins)."""
     sums = core.inner(weights, envelopes.reshape(-1, envelopes.shape[2]), threads)
     return np.ascontiguousarray(sums.reshape(len(weights), *envelopes.shape[:2]).swapaxes(1, 2))

@@ -58,8 +58,8 @@ def plan(
 ) -> list[Level]:
     """Three levels, the last with frames as long as the recording allows, up to `longest` seconds.
 
-    Short frames tell who is who, and long ones hold the room's echo. Only the middle level covers
-    the whole band, since echoes die sooner at high frequencies.
+    Short frames tell who is who, and long ones hold the room's echo. Only the middle level goes
+    above the voice band, since echoes die sooner at high frequencies.
     """
     unit = frame_size(None, fs)  # about 64 ms
     last = max(unit // 2, frame_lasting(min(n_samples / n_frames, longest * fs)))

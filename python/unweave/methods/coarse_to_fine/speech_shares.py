@@ -58,8 +58,7 @@ def _measures(components: Components, known: Floats, cues: Cues) -> Steps[list[F
     rest = core.pool(components.contours, firm[1:] * prominence**0.25, False, threads)
     structure = core.match(components.contours, rest, grouping.near(cues.reach), threads)[0]
     amplitudes = components.mean_amplitudes
-    activities = grouping.activity(components, firm)
-    with_talker, with_noise = grouping.activity_likelihood(components, activities)
+    with_talker, with_noise = grouping.activity_likelihood(components, firm)
     yield
     owned = (known[0] * prominence).sum(axis=0)
     width = 2 * int(_NEARBY / components.level.spacing) + 1
