@@ -1,12 +1,13 @@
 """Time every feature through every interface, on short and long, narrow and wide recordings.
 
-    python bench/timing.py [--only WORD] [--long SECONDS]
+    python bench/timing.py [--only PATTERN] [--long SECONDS]
 
 It prints a table of wall-clock seconds, with the commands' peak memory. Streams take 10 ms blocks.
 """
 
 import argparse
 import itertools
+import re
 import sys
 import tempfile
 import time
@@ -64,7 +65,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--only", default="", help="time the features whose name holds this")
+    parser.add_argument("--only", default="", help="time the features whose name matches this")
     parser.add_argument("--long", type=int, default=600, help="the long recordings' seconds")
     args = parser.parse_args()
     header, rows = ["Feature"], {}
@@ -72,7 +73,7 @@ def main():
         header.append(f"{length} s, {n_channels} ch, {fs // 1000} kHz")
         with tempfile.TemporaryDirectory() as folder:
             for name, cell in features(talk(length, n_channels, fs), fs, Path(folder)).items():
-                if args.only in name:
+                if re.search(args.only, name):
                     rows.setdefault(name, [name]).append(cell())
                     print(header[-1], name, rows[name][-1], file=sys.stderr)
     print(table("Seconds", header, rows.values()))

@@ -14,7 +14,6 @@ from unweave.methods.coarse_to_fine.levels import VOICE_TOP
 _HARMONIC_LINKS = [(ratio, k, 2.0 - abs(k)) for ratio in (2, 3, 4) for k in (-1, 0, 1)]
 _HARMONIC_TOP = 2_000.0
 _TREBLE = 3_000.0  # Hz; it starts within the voice band, where the sources are known first
-_VOICE_IN_TREBLE = 0.15
 _ACTIVITY_FLOOR = np.float32(0.03)
 
 
@@ -38,6 +37,8 @@ class Cues:
     """The source has the rest of the bin: where one talker is alone, all components are theirs."""
     delay: float
     """It arrives with the source's delays."""
+    voice_in_treble: float = 0.15
+    """The voice band's part in the treble's activity. Sibilants come when vowels do not."""
     firmness: float
     """Multiplies the log odds between rounds, so that doubt does not blur the sources."""
 
@@ -82,24 +83,21 @@ def _envelope_evidence(components: Components, shares: Floats, cues: Cues) -> Fl
     links = near(round(0.6 * cues.reach))
     scores += cues.contrast * core.match(components.contrasts, contrasts, links, threads)
     trust = cues.activity + cues.prominent_activity * prominence
-    scores += trust * activity_likelihood(components, shares)
+    scores += trust * activity_likelihood(components, shares, cues)
     owned = shares * prominence
     scores += cues.company * (owned.sum(axis=1, keepdims=True) - owned)
     return np.asarray(scores)
 
 
-def activity_likelihood(components: Components, shares: Floats) -> Floats:
-    """Mean log likelihood of each component as Laplacian noise that follows a source's activity.
-
-    Sibilants come when their talker's vowels do not, so the treble has an activity of its own.
-    """
+def activity_likelihood(components: Components, shares: Floats, cues: Cues) -> Floats:
+    """Mean log likelihood of each component as Laplacian noise that follows a source's activity."""
     level = components.level
     split = level.bins_below(VOICE_TOP) + 1
     voice = _activity(components, shares, slice(split))
     parts = [_likelihood(components, voice, slice(split))]
     if split < level.n_bins:
         treble = _activity(components, shares, slice(level.bins_below(_TREBLE), None))
-        treble += _VOICE_IN_TREBLE * (voice - treble)
+        treble += cues.voice_in_treble * (voice - treble)
         parts.append(_likelihood(components, treble, slice(split, None)))
     return np.concatenate(parts, axis=2)
 

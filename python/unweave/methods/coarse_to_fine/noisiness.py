@@ -9,6 +9,7 @@ from unweave.methods.coarse_to_fine.levels import Level
 
 _LOWEST = 100.0  # Hz
 _PAUSES = 0.2  # the share of the frames, the talker's quietest, in which the noise is measured
+_LEAK = 0.02  # of the rest into the talker; a pause with a loud knock in it is still a pause
 _ECHO_SECONDS = 0.9
 _ECHO_DOUBT = 2.0  # a slope understates how much is echo
 _CLEAN, _NOISY = 20.0, 17.5  # dB; above this SNR a filter's errors outweigh the noise
@@ -21,7 +22,7 @@ def noisiness(powers: Floats, level: Level) -> float:
     Noise goes on in the talker's pauses, and does not follow what they said before.
     """
     talker, rest = powers[min(level.bins_below(_LOWEST), level.n_bins // 4) :].swapaxes(0, 1)
-    loudness = talker.sum(axis=0)
+    loudness = talker.sum(axis=0) - _LEAK * rest.sum(axis=0)
     pauses = np.argsort(loudness)[: max(2, int(_PAUSES * len(loudness)))]
     said = np.cumsum(talker, axis=1, dtype=float)
     reach = round(_ECHO_SECONDS * level.fs / level.hop)

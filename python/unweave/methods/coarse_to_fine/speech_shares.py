@@ -3,6 +3,8 @@
 Diffuse noise and babble fill every component, so a component is not given to one side whole.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from unweave._native import core
@@ -15,6 +17,7 @@ from unweave.methods.coarse_to_fine.refining import FIRST_CUES, LATER_CUES, firs
 from unweave.speech_choice import VOICE_BAND
 
 _STEADY_AMPLITUDE = 0.9  # the mean magnitude of unit-power Gaussian noise, and a little more
+_LATER_CUES = replace(LATER_CUES, voice_in_treble=1.0)  # clatter would take over the treble's own
 _NEARBY = 40.0  # Hz
 # Log odds for each of `_measures`: a logistic fit to measured and simulated rooms.
 _FIRST_WEIGHTS = (0.43, 1.65, 1.39, -5.6, 5.4, -0.23, 0.7, -1.2, 4.0, 0.0)
@@ -30,7 +33,7 @@ def first(components: Components) -> Steps[Floats]:
 
 
 def later(components: Components, known: Floats) -> Steps[Floats]:
-    return _shares(_LATER_WEIGHTS, (yield from _measures(components, known, LATER_CUES)))
+    return _shares(_LATER_WEIGHTS, (yield from _measures(components, known, _LATER_CUES)))
 
 
 def _mean_amplitudes(components: Components, shares: Floats) -> Floats:
@@ -58,7 +61,7 @@ def _measures(components: Components, known: Floats, cues: Cues) -> Steps[list[F
     rest = core.pool(components.contours, firm[1:] * prominence**0.25, False, threads)
     structure = core.match(components.contours, rest, grouping.near(cues.reach), threads)[0]
     amplitudes = components.mean_amplitudes
-    with_talker, with_noise = grouping.activity_likelihood(components, firm)
+    with_talker, with_noise = grouping.activity_likelihood(components, firm, cues)
     yield
     owned = (known[0] * prominence).sum(axis=0)
     width = 2 * int(_NEARBY / components.level.spacing) + 1
