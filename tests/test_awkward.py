@@ -97,7 +97,14 @@ def test_a_strided_array(trial):
 def test_digital_silence(trial, at):
     outputs = trial.separate(np.hstack([trial.x[:, :at], SILENCE, trial.x[:, at:]]))
     assert trial.loss(np.delete(outputs, np.s_[at : at + 5 * FS], axis=1)) < 1
-    assert not outputs[:, at + FS : at + 4 * FS].any()
+    ringing = FS if trial.is_live else FS // 8 if len(outputs) == 1 else 0  # the denoiser's frames
+    assert not outputs[:, at + ringing : at + 5 * FS - ringing].any()
+
+
+def test_silence_at_the_level_of_an_offset_is_no_step():
+    x = np.round(128 * np.hstack([scene(angles=(20.0,)).mixture, SILENCE]) + 128).astype(np.uint8)
+    (alone,) = unweave.separate(x, FS, n_sources=1)
+    np.testing.assert_allclose(alone, x[0], atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -168,6 +175,15 @@ def test_hum_is_found_and_kept_out_of_a_stream_that_looks_less_far(mains):
     assert filter.notches == pytest.approx([0, mains, 3 * mains], abs=0.03)
     for lookahead in (None, 320):
         assert filter.stream(lookahead).process(noise)[:, 3 * FS :].std() < 0.03 * noise.std()
+
+
+@pytest.mark.parametrize(("seconds", "offset", "gain"), [(10, 0.5, 0.98), (40, 0.1, 0.03)])
+def test_notches_spare_the_voice_in_a_clip_and_allow_for_drift_in_more(seconds, offset, gain):
+    x, time = np.tile(scene(rt60=0.08).mixture, seconds // 10), np.arange(seconds * FS) / FS
+    filter = unweave.fit(x + np.tile(hum(50, [0, 0, 0.1]), seconds // 10), FS).filter
+    tone = np.sin(2 * np.pi * (150 + offset) * time) * np.ones((2, 1))
+    passed = filter.apply(tone).sum(axis=0)[3 * FS : -3 * FS].std() / tone.std()
+    assert passed == pytest.approx(gain, abs=0.04)
 
 
 @pytest.mark.parametrize("seconds", [0.5, 1, 3, 10])

@@ -112,9 +112,10 @@ def test_a_stream_gives_the_same_bits_in_any_blocks(sizes):
 
 
 @pytest.mark.parametrize("notches", [(0.0,), (0.0, 50.0, 150.0)])
-@pytest.mark.parametrize("n_samples", [100, 1600, 8000, 30_000])
-def test_notched_tones_leave_no_thump_at_the_ends_and_the_stream_agrees(notches, n_samples):
-    carved = _notches.carve(random_filter().taps, 400, notches, FS, may_look_further=True)
+@pytest.mark.parametrize("n_samples", [100, 1600, 8000, 30_000, 50_000])
+@pytest.mark.parametrize("span", [1.5, 4])
+def test_notched_tones_leave_no_thump_at_the_ends_and_the_stream_agrees(notches, n_samples, span):
+    carved = _notches.carve(random_filter().taps, 400, notches, FS, span)
     filter, x = DemixingFilter(*carved, FS, notches=notches), noise(3, n_samples)
     time = np.arange(n_samples) / FS
     tones = sum(np.cos(2 * np.pi * f * time + np.c_[0:3]) for f in notches)

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unweave import _channels, _checks, _hum, _notches, limits
+from unweave import _channels, _checks, _hum, _notches, _silence, limits
 from unweave._native import core
 from unweave._steps import Steps
 from unweave._types import Floats
 from unweave.filter import DemixingFilter
 
-_SILENCE_SECONDS = 0.05  # a shorter run of equal samples is part of the sound
 _LOUD_HUM = 0.02  # of the power
 _INVERTED = -0.5  # correlation in the bass, where microphones near each other agree
 
@@ -47,9 +46,8 @@ class Conditioned:
         # One tap passes a microphone to the last sample, unless its noise is wanted apart.
         is_intact = taps.shape[2] == 1 and (len(taps) == 1 or self.hum_share < _LOUD_HUM)
         notches = () if is_intact else self.notches
-        carved = _notches.carve(
-            whole, lookahead, notches, self.fs, may_look_further=may_look_further
-        )
+        span = _notches.span_for(self.samples.shape[1] / self.fs) if may_look_further else None
+        carved = _notches.carve(whole, lookahead, notches, self.fs, span)
         return DemixingFilter(*carved, self.fs, notches=notches)
 
 
@@ -58,7 +56,7 @@ def condition(x: NDArray[Any], fs: float, ref_channel: int | None) -> Steps[Cond
     live, peaks, samples = _live_channels(x, fs)
     unusable = {channel: "is silent" for channel in range(len(x)) if channel not in live}
     block = int(fs / _hum.LOW_RATE)
-    samples = _without_silence(samples, fs, block)
+    samples = _without_silence(samples, fs)
 
     gram, low = core.gram(samples), core.block_means(samples, block)
     yield
@@ -122,20 +120,11 @@ def _live_channels(x: NDArray[Any], fs: float) -> tuple[list[int], Floats, Float
     return live, peaks, samples
 
 
-def _without_silence(samples: Floats, fs: float, stride: int) -> Floats:
-    """The samples without the stretches in which every channel stands still."""
-    shortest = round(_SILENCE_SECONDS * fs)
-    if not len(_still_runs(samples[:, ::stride], shortest // stride - 1)):
+def _without_silence(samples: Floats, fs: float) -> Floats:
+    gaps = _silence.gaps(samples, fs)
+    if not len(gaps):
         return samples
-    bounds = np.r_[0, _still_runs(samples, shortest).ravel(), samples.shape[1]].reshape(-1, 2)
+    bounds = np.r_[0, gaps.ravel(), samples.shape[1]].reshape(-1, 2)
     samples = np.concatenate([samples[:, start:stop] for start, stop in bounds], axis=1)
     _checks.long_enough(samples.shape[1], fs, "the sound between the recording's silences")
     return samples
-
-
-def _still_runs(samples: Floats, shortest: int) -> NDArray[np.intp]:
-    """The (start, stop) of each run of `shortest` or more samples that are the same."""
-    still = np.zeros(samples.shape[1] + 1, bool)
-    still[1:-1] = np.all(samples[:, 1:] == samples[:, :-1], axis=0)
-    runs = np.flatnonzero(still[1:] != still[:-1]).reshape(-1, 2) + np.array([0, 1])
-    return np.compress(runs[:, 1] - runs[:, 0] >= shortest, runs, axis=0)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unweave import _checks, _notches
+from unweave import _checks, _notches, _silence
 from unweave._convolution import Convolution
 from unweave._types import Floats
 from unweave.recording import Recording, read_checked
@@ -44,19 +44,23 @@ class Filtered:
         samples = read_checked(self._recording, first, last)
         peak = _checks.peak(samples, self.fs, first)
         samples = samples.astype(_checks.output_type(samples), copy=False)
-        edge = _notches.edge_length(self._filter.notches, ahead, self.fs)
-        if 0 < edge <= self.n_samples:
+        if edge := _notches.edge_length(self._filter.notches, ahead, self.fs, self.n_samples):
             before = self._tones(0, edge, wanted_start, first)
             after = self._tones(self.n_samples - edge, edge, last, wanted_stop)
             samples = np.concatenate([before, samples, after], axis=1, dtype=samples.dtype)
             first = wanted_start
-        return self._convolution(samples, start + ahead - first, stop - start, peak, self._threads)
+        return self._convolve(samples, start - first, stop - start, peak)
 
     def blocks(self, start: int, stop: int) -> Iterator[Floats]:
         """What `read` gives, in blocks of a bounded size."""
         fewest = _FILTERS_PER_BLOCK * self._convolution.length
         step = max(_VALUES_PER_BLOCK // self._filter.n_channels, fewest)
         return (self.read(first, min(first + step, stop)) for first in range(start, stop, step))
+
+    def _convolve(self, samples: Floats, start: int, count: int, peak: float) -> Floats:
+        """The outputs for `count` of the `samples` from `start`."""
+        ahead = self._filter.lookahead
+        return self._convolution(samples, start + ahead, count, peak, self._threads)
 
     def _tones(self, edge_start: int, edge_length: int, start: int, stop: int) -> Floats:
         if start == stop:
@@ -65,3 +69,15 @@ class Filtered:
         _checks.peak(edge, self.fs, edge_start)
         notches = self._filter.notches
         return _notches.continuation(edge, start - edge_start, stop - start, notches, self.fs)
+
+
+class Hushed(Filtered):
+    """The outputs, standing still wherever the recording does: a filter rings into a silence."""
+
+    def _convolve(self, samples: Floats, start: int, count: int, peak: float) -> Floats:
+        outputs = super()._convolve(samples, start, count, peak)
+        if len(gaps := _silence.gaps(samples, self.fs)):
+            rests = self._filter.taps.sum(axis=2, dtype=float) @ samples[:, gaps[:, 0]]
+            for (first, last), rest in zip(np.maximum(gaps - start, 0), rests.T, strict=True):
+                outputs[:, first:last] = rest[:, None]
+        return outputs

@@ -48,7 +48,7 @@ def remove(samples: Floats, notches: list[float], fs: float) -> Steps[None]:
         samples -= samples.mean(axis=1, keepdims=True)
         return
     yield
-    carved = _notches.carve(np.ones((1, 1, 1)), 0, notches, fs, may_look_further=True)
+    carved = _notches.carve(np.ones((1, 1, 1)), 0, notches, fs, _notches.SPAN)
     notch = DemixingFilter(*carved, fs, notches=tuple(notches))
     for channel in samples:
         yield

@@ -4,45 +4,52 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from unweave import limits
 from unweave._types import Complexes, Floats
 from unweave._windows import hann
 
-_HUM_SECONDS = 1.5  # a notch takes 1 Hz of the speech with it; a narrower one would miss a drift
-_OFFSET_SECONDS = 0.2  # nothing is heard below 10 Hz
-_EDGE_SECONDS = 0.5
+SPAN = 1.5
+"""Seconds of taps for a hum's notch. It takes 1 Hz of the speech with it, and allows for drift."""
+_LONGEST_SPAN = 4.0
+_MOST_PERIODS = 1_000  # a harmonic drifts in proportion to its frequency
+_STEADY_MAINS = 30.0  # seconds in which the mains hardly drifts
+_OFFSET_SPAN = 0.2  # nothing is heard below 10 Hz
+_LEAST_EDGE = 0.5
 
 
-def reach(notches: Sequence[float], fs: float) -> int:
-    """The taps on each side of the present that these notches need to shift no phase."""
-    return round(fs / 2 * (_HUM_SECONDS if max(notches) > 0 else _OFFSET_SECONDS))
+def span_for(seconds: float) -> float:
+    """The span for a recording this long. A longer one is narrower, and spares the voices."""
+    return min(0.4 * seconds, _LONGEST_SPAN) if seconds <= _STEADY_MAINS else SPAN
 
 
-def longest(fs: float) -> int:
-    """The most taps that any notches take up."""
-    return 2 * round(fs / 2 * _HUM_SECONDS)
-
-
-def edge_length(notches: Sequence[float], lookahead: int, fs: float) -> int:
+def edge_length(notches: Sequence[float], lookahead: int, fs: float, n_samples: int) -> int:
     """The samples at each end of a signal from which its tones are carried on, or 0 for none.
 
     A stream must have them all before its first output is due.
     """
-    length = min(reach(notches, fs), round(_EDGE_SECONDS * fs)) if notches else 0
-    return length if length <= lookahead else 0
+    if not notches:
+        return 0
+    least, most = (_LEAST_EDGE, _LONGEST_SPAN / 2) if max(notches) else 2 * [_OFFSET_SPAN / 2]
+    length = min(lookahead, n_samples, round(most * fs))
+    return length if length >= round(least * fs) else 0
 
 
 def carve(
-    taps: Floats, lookahead: int, notches: Sequence[float], fs: float, *, may_look_further: bool
+    taps: Floats, lookahead: int, notches: Sequence[float], fs: float, span: float | None = None
 ) -> tuple[Floats, int]:
-    """The taps with no response at `notches` (Hz), lengthened as needed, and their look-ahead."""
+    """The taps with no response at `notches` (Hz), lengthened as needed, and their look-ahead.
+
+    With a `span`, the look-ahead grows so that the notches shift no phase. Without, it stays.
+    """
     if not notches:
         return taps, lookahead
-    half = reach(notches, fs)
-    before = max(0, half - lookahead) if may_look_further else 0
-    first = max(0, lookahead + before - half)
-    after = max(0, first + 2 * half - before - taps.shape[2])
+    longest = min(span or SPAN, limits.MAX_FILTER_LENGTH / taps[..., 0].size / fs)
+    halves = [round(fs / 2 * _span_at(frequency, longest)) for frequency in notches]
+    before = max(0, max(halves) - lookahead) if span else 0
+    firsts = [max(0, lookahead + before - half) for half in halves]
+    after = max(0, max(lookahead + before, max(halves)) + max(halves) - before - taps.shape[2])
     carved = np.pad(taps.astype(float), ((0, 0), (0, 0), (before, after)))
-    for frequency in notches:
+    for frequency, first, half in zip(notches, firsts, halves, strict=True):
         wave = _wave(frequency / fs, 0, carved.shape[2])
         response = np.einsum("scn,n->sc", carved, wave.conj())[..., None]
         bump = wave[first : first + 2 * half] * _weights(frequency, 2 * half)
@@ -63,6 +70,10 @@ def continuation(
         amplitudes = np.einsum("cn,n->c", edge, probe)[:, None]
         tones += (amplitudes * _wave(frequency / fs, start, count)).real
     return tones
+
+
+def _span_at(frequency: float, longest: float) -> float:
+    return max(SPAN, min(longest, _MOST_PERIODS / frequency)) if frequency else _OFFSET_SPAN
 
 
 def _wave(cycles_per_sample: float, start: int, count: int) -> Complexes:

@@ -81,7 +81,7 @@ class DemixingFilter:
         if kept >= self.lookahead:
             return self
         taps = self.taps[..., self.lookahead - kept :]
-        carved = _notches.carve(taps, kept, self.notches, self.fs, may_look_further=False)
+        carved = _notches.carve(taps, kept, self.notches, self.fs)
         return DemixingFilter(*carved, self.fs, notches=self.notches)
 
     def stream(self, lookahead: int | None = None) -> Stream:

@@ -26,7 +26,7 @@ class Stream:
     def __init__(self, filter: DemixingFilter) -> None:
         self.filter = filter
         self._type: type[np.floating[Any]] = np.float32
-        self._edge = _notches.edge_length(filter.notches, filter.lookahead, filter.fs)
+        self._edge = self._edge_of(filter.lookahead)
         self._restart()
 
     @property
@@ -57,8 +57,10 @@ class Stream:
     def flush(self) -> Floats:
         """End the signal and give its last (sources, latency) samples. A new one may follow."""
         after: Floats = np.zeros((self.filter.n_channels, self.latency))
-        if 0 < self._edge <= self._position:
-            after = self._tones(self._recent, self._edge, self.latency)
+        if edge := self._edge_of(self._position):
+            if edge < self._edge:
+                self._lead_in(self._recent, edge)
+            after = self._tones(self._recent, edge, self.latency)
         rest = self._convolver.process(after)
         rest[:, : max(self.latency - self._position, 0)] = 0
         self._restart()
@@ -67,6 +69,9 @@ class Stream:
     def _restart(self) -> None:
         self._convolver, self._position = Convolver(self.filter.taps), 0
         self._recent = np.zeros((self.filter.n_channels, 0), np.float32)
+
+    def _edge_of(self, n_samples: int) -> int:
+        return _notches.edge_length(self.filter.notches, self.latency, self.filter.fs, n_samples)
 
     def _lead_in(self, edge: Floats, position: int) -> None:
         """Begin again as if the notched tones had always been there. No output was due yet."""

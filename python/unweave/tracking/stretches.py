@@ -8,7 +8,7 @@ import numpy as np
 
 from unweave import fitting
 from unweave._conditioning import Conditioned
-from unweave._filtered import Filtered
+from unweave._filtered import Hushed
 from unweave._types import Complexes, Floats
 from unweave._windows import hann
 from unweave.filter import DemixingFilter
@@ -34,7 +34,7 @@ def follow(recording: Recording, request: Request, *, by_seat: bool) -> Iterator
         cuts = list(changes(Probe(recording, clean, n_sources, request.threads)))
     if not cuts:
         overall = overall or fitting.solve(clean, request).filter
-        return Filtered(overall, recording, request.threads).blocks(0, length)
+        return Hushed(overall, recording, request.threads).blocks(0, length)
     request, ends = replace(request, n_sources=n_sources), [*cuts, length]
     if by_seat:
         fitted = _paired(_merged(recording, ends, request), n_sources)
@@ -105,7 +105,7 @@ def _faded(fitted: Iterator[tuple[Stretch, DemixingFilter]], threads: int) -> It
     """Each stretch through its filter; the one before runs on for a moment and fades out."""
     previous = None
     for stretch, filter in fitted:
-        outputs, size = Filtered(filter, stretch.whole, threads), round(_FADE * stretch.fs)
+        outputs, size = Hushed(filter, stretch.whole, threads), round(_FADE * stretch.fs)
         for index, block in enumerate(outputs.blocks(stretch.start, stretch.stop)):
             if previous is not None and index == 0:
                 old = previous.read(stretch.start, stretch.start + size)
