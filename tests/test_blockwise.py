@@ -37,6 +37,7 @@ def test_blocks_join_to_what_separate_gives(monkeypatch, offset):
     np.testing.assert_allclose(np.hstack(blocks), unweave.separate(x, FS, n_sources=2), atol=1e-5)
 
 
+@pytest.mark.outside_core
 def test_memory_does_not_grow_with_the_length():
     def peak(minutes):
         tracemalloc.start()
