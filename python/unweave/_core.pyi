@@ -124,6 +124,10 @@ def diagonalize(
     `hiss` (tiles, LANES) is the power of noise to imagine at each microphone.
     """
 
+# cpp/prediction.cpp
+def unpredicted(spectra: Tiles, whitening: Complexes, n_lags: int, threads: int = 1) -> Tiles:
+    """Each frame, less its weighted regression on the `n_lags` frames before, one at a time."""
+
 # cpp/components.cpp
 def whiten(covariances: Complexes, threads: int = 1) -> Complexes:
     """(channels, channels, bins) -> `demixing` onto unit-power principal components."""

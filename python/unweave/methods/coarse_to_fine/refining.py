@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unweave._native import core
 from unweave._steps import Steps
 from unweave._types import Complexes, Floats
 from unweave.methods.coarse_to_fine import levels
@@ -65,6 +66,8 @@ def by_cues(n_rounds: int, loyalty: float) -> Regroup:
     return regroup
 
 
+_ECHO_LAGS = 12
+_FRAMES_PER_PREDICTOR = 3  # with fewer, the speech itself is predicted by chance
 _FIRST_ITERATIONS = 10
 _FIRST_ROUNDS = 3
 LATER_PASSES = (
@@ -76,8 +79,12 @@ LATER_PASSES = (
 def first_components(
     samples: Floats, level: Level, progress: Progress, threads: int
 ) -> Steps[Components]:
+    """The echo is taken out first, or the components would split it off instead of a talker."""
     spectra = level.spectra(samples, threads)
     demixing = levels.whitening(spectra, threads)[..., : level.n_bins].copy()
+    yield
+    n_lags = min(_ECHO_LAGS, spectra.shape[1] // (_FRAMES_PER_PREDICTOR * len(samples)))
+    spectra = core.unpredicted(spectra, demixing, n_lags, threads)
     yield
     diagonalize(spectra, demixing, _FIRST_ITERATIONS, progress, threads)
     components = Components(level, spectra, demixing, threads)
