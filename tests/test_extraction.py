@@ -52,6 +52,12 @@ def test_clean_speech_comes_back_as_it_was(rt60):
     np.testing.assert_allclose(unweave.extract_speech(x, FS, ref_channel=1), x[1], atol=1e-5)
 
 
+@pytest.mark.parametrize(("rt60", "n_microphones", "seconds"), [(0.3, 4, 1), (0.9, 8, 2)])
+def test_a_short_clean_clip_is_not_split_into_its_voice_and_its_echo(rt60, n_microphones, seconds):
+    x = scene(rt60=rt60, angles=(20.0,), n_microphones=n_microphones, seconds=seconds).mixture
+    np.testing.assert_allclose(unweave.extract_speech(x, FS), x[0], atol=1e-5)
+
+
 def test_loud_hum_is_taken_out_of_otherwise_clean_speech():
     x = scene(angles=(20.0,)).mixture
     hum = 0.05 * np.sin(2 * np.pi * 50 / FS * np.arange(x.shape[1]))

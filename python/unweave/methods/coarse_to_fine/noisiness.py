@@ -6,6 +6,7 @@ import numpy as np
 
 from unweave._types import Floats
 from unweave.methods.coarse_to_fine.levels import Level
+from unweave.speech_choice import VOICE_BAND
 
 _LOWEST = 100.0  # Hz
 _PAUSES = 0.2  # the share of the frames, the talker's quietest, in which the noise is measured
@@ -14,6 +15,8 @@ _ECHO_SECONDS = 0.9
 _ECHO_DOUBT = 2.0  # a slope understates how much is echo
 _CLEAN, _NOISY = 20.0, 17.5  # dB; above this SNR a filter's errors outweigh the noise
 _ALL_ECHO, _NO_ECHO = 0.75, 0.2
+_TOGETHER = 0.2  # the correlation of two outputs' levels; unrelated sounds have less
+_VOICE_AMPLITUDE = 0.66  # the mean magnitude at unit power; steady noise has 0.89
 
 
 def noisiness(powers: Floats, level: Level) -> float:
@@ -21,6 +24,8 @@ def noisiness(powers: Floats, level: Level) -> float:
 
     Noise goes on in the talker's pauses, and does not follow what they said before.
     """
+    if _is_one_voice(powers[slice(*map(level.bins_below, VOICE_BAND))]):
+        return 0.0
     talker, rest = powers[min(level.bins_below(_LOWEST), level.n_bins // 4) :].swapaxes(0, 1)
     loudness = talker.sum(axis=0) - _LEAK * rest.sum(axis=0)
     pauses = np.argsort(loudness)[: max(2, int(_PAUSES * len(loudness)))]
@@ -31,6 +36,18 @@ def noisiness(powers: Floats, level: Level) -> float:
     noise = rest[:, pauses].mean(axis=1).sum() * max(1 - _ECHO_DOUBT * max(echo, 0), 0.03)
     snr = 10 * math.log10((talker + rest).mean(axis=1).sum() / (noise + 1e-20) + 1e-20)
     return _ramp(snr, _CLEAN, _NOISY) * _ramp(echo, _ALL_ECHO, _NO_ECHO)
+
+
+def _is_one_voice(powers: Floats) -> bool:
+    """Whether the rest pauses as a voice does, and with the talker: it is then a part of them."""
+    totals = powers.sum(axis=0, dtype=float)
+    logs = np.log(totals + 1e-3 * totals.mean(axis=1, keepdims=True) + 1e-30)
+    talker, rest = logs - logs.mean(axis=1, keepdims=True)
+    together = talker @ rest / (np.linalg.norm(talker) * np.linalg.norm(rest) + 1e-30)
+    means = powers[:, 1].mean(axis=1) + 1e-20
+    amplitudes = np.sqrt(powers[:, 1]).mean(axis=1) / np.sqrt(means)
+    amplitude = np.average(amplitudes, weights=means**0.25)
+    return bool(together > _TOGETHER and amplitude < _VOICE_AMPLITUDE + 0.1 * together)
 
 
 def _part_that_follows(powers: Floats, cause: Floats) -> float:
