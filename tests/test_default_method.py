@@ -63,6 +63,11 @@ def test_talkers_who_take_turns_and_differ_in_loudness():
     assert gain(Scene(images, images.sum(axis=0), FS)) > 12
 
 
+def test_a_much_quieter_talker_is_counted():
+    images = scene(rt60=0.5).images * np.array([1, 0.2])[:, None, None]
+    assert len(unweave.separate(images.sum(axis=0), FS)) == 2
+
+
 def test_close_microphones_lose_their_bleed():
     talkers = [(1.5, 2.0, 1.2), (3.2, 2.3, 1.2)]
     responses = simulate.Room(rt60=0.4).responses(talkers, np.add(talkers, (0.2, 0.1, 0)), FS)

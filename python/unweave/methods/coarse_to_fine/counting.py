@@ -1,12 +1,13 @@
 """Counts the sources: one more is tried for as long as every group looks like a source."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from unweave._native import core
 from unweave._steps import Steps
-from unweave._types import Floats
+from unweave._types import Floats, Tiles
 from unweave.methods.coarse_to_fine import levels
 from unweave.methods.coarse_to_fine.components import Components
 from unweave.methods.coarse_to_fine.levels import VOICE_TOP, Level
@@ -19,16 +20,25 @@ _CLEAR_LEAD = 8.0
 _SAMPLED_BINS = 256
 _LONGEST_FRAME = 2.0  # seconds, whatever the filter may last: the weights were fitted to it
 # Log odds for each of `_measures`: a logistic fit to measured and simulated rooms.
-_WEIGHTS = (18.4, 1.4, 2.2, 9.2, -4.5, 9.3)
+# It leans against a second source, since splitting a lone talker is the greater loss.
+_WEIGHTS = (10.05, 0.83, 6.88, 0.86, 1.47, 2.95, -0.63, 2.39, 8.66)
+_LONG_ENOUGH = 20.0  # seconds; in less, chance makes an echo look more like a source
 
 
 def count(components: Components, samples: Floats, most: int) -> Steps[Floats]:
     """The shares (sources, components, bins) of the most groups that are all sources."""
-    persisting = yield from persistence(samples, components.level.fs, components.threads)
+    level, threads = components.level, components.threads
+    persisting = yield from persistence(samples, level.fs, threads)
+    with_echo = _principal_shares(level.spectra(samples, threads), level, threads)
+    yield
+    direct = _principal_shares(components.spectra, level, threads)
+    yield
+    principal = np.array([persisting, direct, direct - with_echo])
+    seconds = min(samples.shape[1] / level.fs, _LONG_ENOUGH)
     best: Floats = np.ones((1, *components.prominence.shape), np.float32)
     for n_sources in range(2, min(most, len(samples)) + 1):
         shares = yield from first_shares(components, n_sources)
-        if np.dot(_WEIGHTS, _measures(components, shares, persisting)) < 0:
+        if np.dot(_WEIGHTS, _measures(components, shares, principal, seconds)) < 0:
             break
         best = shares
         yield
@@ -41,36 +51,39 @@ def persistence(samples: Floats, fs: float, threads: int) -> Steps[Floats]:
     A source keeps its power, while an echo's is drawn into its source's component.
     """
     _, shorter, longer = levels.plan(fs, samples.shape[1], _LONGEST_FRAME)
-    before = _principal_shares(samples, shorter, threads)
-    yield
-    after = _principal_shares(samples, longer, threads)
-    yield
-    return after - before
+    shares = []
+    for level in (shorter, longer):
+        voiced = replace(level, n_bins=level.bins_below(VOICE_TOP))
+        shares.append(_principal_shares(voiced.spectra(samples, threads), voiced, threads))
+        yield
+    return shares[1] - shares[0]
 
 
-def _measures(components: Components, shares: Floats, persisting: Floats) -> list[float]:
+def _measures(
+    components: Components, shares: Floats, principal: Floats, seconds: float
+) -> list[float]:
     """What tells a source from another's echo, and from the room's faint noise.
 
-    A source persists, has moments of its own, and has a fair part of the power.
+    A source has moments of its own and a fair part of the power. It also adds a principal component
+    that persists, is strong, and outlasts the echo's removal: these are the rows of `principal`.
     """
     n_sources, n_channels, _ = shares.shape
     firm = shares**3 / (shares**3).sum(axis=0)
     powers = (firm * components.power)[..., components.level.bins_below(_RUMBLE_TOP) :].sum((1, 2))
     return [
-        float(persisting[n_sources - 1]),
+        *principal[:, n_sources - 1].tolist(),
         math.log(_least_own_power(components, firm) + 1e-3),
         math.log(powers.min() / powers.mean() + 1e-9),
         math.log(n_sources),
         math.log(n_channels),
+        math.log(seconds),
         1.0,
     ]
 
 
-def _principal_shares(samples: Floats, level: Level, threads: int) -> Floats:
+def _principal_shares(spectra: Tiles, level: Level, threads: int) -> Floats:
     """The mean log share of a bin's power in each principal component, strongest first."""
-    voiced = Level(level.fs, level.n_fft, level.hop, level.bins_below(VOICE_TOP))
-    covariances = levels.covariances(voiced.spectra(samples, threads), threads)
-    covariances = covariances[_lowest_bin(voiced) : voiced.n_bins]
+    covariances = levels.covariances(spectra, threads)[_lowest_bin(level) : level.n_bins]
     sampled = covariances[:: -(-len(covariances) // _SAMPLED_BINS)]
     return np.asarray(levels.principal_shares(sampled).mean(axis=0))
 
