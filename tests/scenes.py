@@ -80,6 +80,14 @@ def noisy(kind, *, snr=0.0, voice=0, seconds=10, n_microphones=2, distance=1.0):
     return _with_hiss(talker, rest * talker[0, 0].std() / rest[0].std() * 10 ** (-snr / 20))
 
 
+def move_beside_the_other():
+    """After 10 s a talker leaves one side of the room for a seat 20° from the other talker."""
+    other, walker = long_voices(24)
+    early = np.arange(len(walker)) < 10 * 16_000
+    before, after, sitter = _heard([walker * early, walker * ~early, other], (60, -20, -40))
+    return _with_hiss(np.array([0.5 * (before + after), 0.6 * sitter]))
+
+
 @cache
 def meeting(*, moves_to=None, turns=None, other=None, seconds=40):
     """A talker at -50°, who may move halfway through, and at 10° a second one or a `noise`.

@@ -7,7 +7,7 @@ import pytest
 
 import unweave
 from live import run
-from scenes import meeting, noisy, scene
+from scenes import meeting, move_beside_the_other, noisy, scene
 from unweave import metrics
 
 FS = 16_000
@@ -29,6 +29,13 @@ def test_it_learns_the_room_and_follows_a_move_without_a_swap(moves_to):
     outputs = run(stream, room.mixture)
     for span in ((10, 20), (30, 40)):
         assert room.gains_in(outputs, *span).diagonal().min() > 10
+
+
+def test_an_empty_seat_does_not_keep_an_output():
+    room = move_beside_the_other()
+    outputs = run(separator(), room.mixture)
+    for span in ((6, 10), (20, 24)):
+        assert room.gains_in(outputs[::-1], *span).diagonal().min() > 8
 
 
 def test_three_talkers():

@@ -10,7 +10,7 @@ from unweave._convolver import Convolver
 from unweave._steps import Steps
 from unweave._types import Floats
 from unweave.online.learning import Knowledge, Setup, learn
-from unweave.online.memory import CHUNK_SECONDS, Chunk, Memory, label
+from unweave.online.memory import CHUNK_SECONDS, Chunk, Memory, count_old, label
 
 _TICKS_PER_CHUNK = 100
 _FADE = 0.1  # seconds
@@ -64,7 +64,8 @@ class Learner:
             self._round = self._begin()
 
     def _begin(self) -> Steps[Knowledge]:
-        return learn([chunk.samples for chunk in self._lesson], self.setup, self._known)
+        chunks = [chunk.samples for chunk in self._lesson]
+        return learn(chunks, count_old(self._lesson), self.setup, self._known)
 
     def _step(self) -> None:
         assert self._round is not None
@@ -74,9 +75,8 @@ class Learner:
             return
         except StopIteration as end:
             self._adopt(end.value)
-        except (
-            ValueError
-        ) as error:  # later on, a microphone that drops out only pauses the learning
+        except ValueError as error:
+            # Later on, a microphone that drops out only pauses the learning.
             self.fault = None if self._n_rounds else str(error)
         self._round, self._lesson, self._n_rounds = None, [], self._n_rounds + 1
 
@@ -84,8 +84,9 @@ class Learner:
         self._known = known
         if known.taps is not None:
             self._convolver.replace(known.taps, round(_FADE * self.setup.fs))
+        self._memory.forget(self._lesson[: known.n_stale])
         if known.powers is not None:
-            label(self._lesson, known.powers)
+            label(self._lesson[known.n_stale :], known.powers)
 
     # A round cannot be pickled midway, but it can be run again to the same step.
     def __getstate__(self) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from unweave.online.shortening import response_of, shorten
 from unweave.tracking.seats import familiarity, likeness, voice_band
 
 LONGEST_FRAME = 0.5  # seconds
+_SEPARATION = CoarseToFine(longest_frame=LONGEST_FRAME)
 _KEEP = 0.5  # of the covariances, from one round to the next
 _PATIENCE = 2  # rounds in which one talker seems alone, before the filter is given up
 _TURNOVER = 4  # rounds in which memory is renewed
@@ -68,12 +69,31 @@ class Knowledge:
     """How steady the seats were when they were noted."""
     recent_seats: tuple[Complexes, ...] = ()
     lonely_rounds: int = 0
+    n_stale: int = 0
+    """How many of the round's first chunks are of a seat that has been left."""
 
 
-def learn(chunks: list[Floats], setup: Setup, known: Knowledge) -> Steps[Knowledge]:
-    """It changes none of its arguments, so it can be run again to the same step."""
+def learn(chunks: list[Floats], n_old: int, setup: Setup, known: Knowledge) -> Steps[Knowledge]:
+    """It changes none of its arguments, so it can be run again to the same step.
+
+    The first `n_old` chunks are kept for someone who has not been heard since. If the others hold a
+    talker for every output, that someone has moved, and their old seat would take up an output.
+    """
+    n_stale = 0
+    if n_old and not setup.extracts:
+        recent = _job((yield from _clean(chunks[n_old:], setup)))
+        n_stale = n_old if (yield from _SEPARATION.surely_finds(recent, setup.n_outputs)) else 0
+    return (yield from _learn(chunks[n_stale:], setup, replace(known, n_stale=n_stale)))
+
+
+def _clean(chunks: list[Floats], setup: Setup) -> Steps[Conditioned]:
     clean = yield from condition(np.concatenate(chunks, axis=1), setup.fs, setup.ref_channel)
     yield
+    return clean
+
+
+def _learn(chunks: list[Floats], setup: Setup, known: Knowledge) -> Steps[Knowledge]:
+    clean = yield from _clean(chunks, setup)
     solution = yield from _solve(clean, setup, known)
     yield
     if solution.taps.shape[2] == 1:
@@ -108,23 +128,26 @@ def learn(chunks: list[Floats], setup: Setup, known: Knowledge) -> Steps[Knowled
     )
 
 
-def _solve(clean: Conditioned, setup: Setup, known: Knowledge) -> Steps[Solution]:
-    job = Job(
+def _job(clean: Conditioned) -> Job:
+    return Job(
         samples=clean.samples,
-        fs=setup.fs,
+        fs=clean.fs,
         n_sources=None,
         ref_channel=clean.ref_row,
         threads=1,
         report=lambda cost: None,
     )
+
+
+def _solve(clean: Conditioned, setup: Setup, known: Knowledge) -> Steps[Solution]:
+    job = _job(clean)
     if setup.extracts:
         return (yield from SpeechAndNoise(longest_frame=LONGEST_FRAME).steps(job))
-    method = CoarseToFine(longest_frame=LONGEST_FRAME)
-    solution = yield from method.steps(job, setup.n_outputs)
+    solution = yield from _SEPARATION.steps(job, setup.n_outputs)
     n_known = 0 if known.seats is None else int(known.seats.any(axis=(1, 2)).sum())
     n_known = min(n_known, len(clean.channels))
     if 1 < len(solution.taps) < n_known:  # memory holds everyone, so the count has missed one
-        return (yield from method.steps(replace(job, n_sources=n_known)))
+        return (yield from _SEPARATION.steps(replace(job, n_sources=n_known)))
     return solution
 
 

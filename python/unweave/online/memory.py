@@ -9,6 +9,7 @@ from unweave._types import Floats
 CHUNK_SECONDS = 1.0
 _KEPT_PER_SOURCE = 3
 _SPARE = 2
+_LONG_SILENT = 4  # chunks
 _ACTIVE = 0.1  # of a source's power in its loudest chunk
 _PARTS = 16
 _LIVELY = 1.6  # the power in a chunk's loud parts over that in its quiet ones
@@ -37,12 +38,26 @@ class Memory:
             self.chunks.remove(self._least_needed())
         return True
 
+    def forget(self, chunks: list[Chunk]) -> None:
+        self.chunks = [chunk for chunk in self.chunks if chunk not in chunks]
+
     def _least_needed(self) -> Chunk:
         kept = []
         for source in range(self._n_sources):
             theirs = [chunk for chunk in self.chunks if chunk.active and chunk.active[source]]
             kept += theirs[-_KEPT_PER_SOURCE:]
         return next(chunk for chunk in self.chunks if chunk not in kept)
+
+
+def count_old(chunks: list[Chunk]) -> int:
+    """The chunks up to the last sound of an output that has long been silent; 0 if none has."""
+    last = {
+        output: index + 1
+        for index, chunk in enumerate(chunks)
+        for output in np.flatnonzero(chunk.active or [])
+    }
+    n_old = min(last.values(), default=0)
+    return n_old if len(chunks) - n_old >= _LONG_SILENT else 0
 
 
 def label(chunks: list[Chunk], powers: Floats) -> None:

@@ -25,8 +25,8 @@ _WEIGHTS = (10.05, 0.83, 6.88, 0.86, 1.47, 2.95, -0.63, 2.39, 8.66)
 _LONG_ENOUGH = 20.0  # seconds; in less, chance makes an echo look more like a source
 
 
-def count(components: Components, samples: Floats, most: int) -> Steps[Floats]:
-    """The shares (sources, components, bins) of the most groups that are all sources."""
+def count(components: Components, samples: Floats, most: int, doubt: float = 0.0) -> Steps[Floats]:
+    """The shares (sources, components, bins) of the most groups with log odds above `doubt`."""
     level, threads = components.level, components.threads
     persisting = yield from persistence(samples, level.fs, threads)
     with_echo = _principal_shares(level.spectra(samples, threads), level, threads)
@@ -38,7 +38,7 @@ def count(components: Components, samples: Floats, most: int) -> Steps[Floats]:
     best: Floats = np.ones((1, *components.prominence.shape), np.float32)
     for n_sources in range(2, min(most, len(samples)) + 1):
         shares = yield from first_shares(components, n_sources)
-        if np.dot(_WEIGHTS, _measures(components, shares, principal, seconds)) < 0:
+        if np.dot(_WEIGHTS, _measures(components, shares, principal, seconds)) < doubt:
             break
         best = shares
         yield

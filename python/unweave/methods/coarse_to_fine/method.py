@@ -21,6 +21,8 @@ from unweave.methods.coarse_to_fine.refining import (
 )
 from unweave.methods.coarse_to_fine.response import to_taps
 
+_BEYOND_DOUBT = 3.0  # log odds; a lone talker's echo stays below 2
+
 
 @dataclass(frozen=True, kw_only=True)
 class CoarseToFine(Method):
@@ -71,9 +73,15 @@ class CoarseToFine(Method):
         taps[:, rows] = to_taps(separation.response)
         return Solution(taps=taps, lookahead=taps.shape[2] // 2, mixing=mixing, converged=True)
 
+    def surely_finds(self, job: Job, n_sources: int) -> Steps[bool]:
+        """Whether the count comes to `n_sources` or more, beyond doubt."""
+        first = levels.plan(job.fs, job.samples.shape[1], self.longest_frame)[0]
+        *_, shares = yield from _find_sources(job, first, n_sources, job.report, _BEYOND_DOUBT)
+        return len(shares) == n_sources
+
 
 def _find_sources(
-    job: Job, level: Level, most: int, progress: Progress
+    job: Job, level: Level, most: int, progress: Progress, doubt: float = 0.0
 ) -> Steps[tuple[list[int], Components, Floats]]:
     """The microphones to use, their components at short frames, and the sources' shares in them."""
     n_channels = len(job.samples)
@@ -83,7 +91,7 @@ def _find_sources(
         components = yield from first_components(samples, level, progress, job.threads)
         if job.n_sources:
             return rows, components, (yield from first_shares(components, job.n_sources))
-        shares = yield from count(components, samples, most)
+        shares = yield from count(components, samples, most, doubt)
         if len(shares) < len(rows) or len(rows) >= min(most, n_channels):
             break
     return rows, components, shares
