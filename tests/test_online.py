@@ -9,6 +9,7 @@ import unweave
 from live import run
 from scenes import meeting, move_beside_the_other, noisy, scene
 from unweave import metrics
+from unweave.online import memory
 
 FS = 16_000
 BOTH = pytest.mark.parametrize("kind", [unweave.OnlineSeparator, unweave.OnlineExtractor])
@@ -94,6 +95,12 @@ def test_a_talker_is_remembered_through_the_others_long_turn():
     outputs = run(separator(), x)
     assert outputs[1, 25 * FS : 35 * FS].std() < 0.25 * outputs[0, 25 * FS : 35 * FS].std()
     assert meeting().gains_in(outputs, 36, 38).diagonal().min() > 8
+
+
+def test_a_leak_from_the_other_talker_is_not_remembered_as_speech():
+    chunks = [memory.Chunk(np.zeros((2, 1))) for _ in range(3)]
+    memory.label(chunks, np.array([[1.0, 0.05, 1.0], [1.0, 1.0, 0.2]]))
+    assert [chunk.active for chunk in chunks] == [[True, True], [False, True], [True, False]]
 
 
 def test_a_new_filter_makes_no_click():

@@ -11,6 +11,7 @@ _KEPT_PER_SOURCE = 3
 _SPARE = 2
 _LONG_SILENT = 4  # chunks
 _ACTIVE = 0.1  # of a source's power in its loudest chunk
+_OWN = 0.2  # of its largest share of a chunk; less is what leaks from the others
 _PARTS = 16
 _LIVELY = 1.6  # the power in a chunk's loud parts over that in its quiet ones
 
@@ -62,7 +63,9 @@ def count_old(chunks: list[Chunk]) -> int:
 
 def label(chunks: list[Chunk], powers: Floats) -> None:
     """Note who sounded in each chunk, from their powers (outputs, chunks)."""
+    shares = powers / (powers.sum(axis=0) + 1e-30)
     active = powers > _ACTIVE * powers.max(axis=1, keepdims=True)
+    active &= shares > _OWN * shares.max(axis=1, keepdims=True)
     for chunk, flags in zip(chunks, active.T.tolist(), strict=True):
         chunk.active = flags
 
