@@ -22,6 +22,11 @@ def span_for(seconds: float) -> float:
     return min(0.4 * seconds, _LONGEST_SPAN) if seconds <= _STEADY_MAINS else SPAN
 
 
+def half_length(span: float, fs: float) -> int:
+    """The taps on each side of a notch's middle."""
+    return round(fs / 2 * span)
+
+
 def edge_length(notches: Sequence[float], lookahead: int, fs: float, n_samples: int) -> int:
     """The samples at each end of a signal from which its tones are carried on, or 0 for none.
 
@@ -44,10 +49,11 @@ def carve(
     if not notches:
         return taps, lookahead
     longest = min(span or SPAN, limits.MAX_FILTER_LENGTH / taps[..., 0].size / fs)
-    halves = [round(fs / 2 * _span_at(frequency, longest)) for frequency in notches]
+    halves = [half_length(_span_at(frequency, longest), fs) for frequency in notches]
     before = max(0, max(halves) - lookahead) if span else 0
     firsts = [max(0, lookahead + before - half) for half in halves]
-    after = max(0, max(lookahead + before, max(halves)) + max(halves) - before - taps.shape[2])
+    end = max(first + 2 * half for first, half in zip(firsts, halves, strict=True))
+    after = max(0, end - before - taps.shape[2])
     carved = np.pad(taps.astype(float), ((0, 0), (0, 0), (before, after)))
     for frequency, first, half in zip(notches, firsts, halves, strict=True):
         wave = _wave(frequency / fs, 0, carved.shape[2])

@@ -31,7 +31,8 @@ class Learner:
         self._lesson: list[Chunk] = []  # what the present round learns from
         self._round: Steps[Knowledge] | None = None
         self._n_steps = 0
-        longest = setup.lookahead + max(setup.level.n_fft, 2 * round(setup.fs / 2 * _notches.SPAN))
+        notch = 2 * _notches.half_length(_notches.SPAN, setup.fs)
+        longest = setup.lookahead + max(setup.level.n_fft, notch)
         self._convolver = Convolver(setup.unlearnt(), longest)
 
     @property
